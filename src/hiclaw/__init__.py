@@ -1,0 +1,1 @@
+"""Run a team of AI agents: models decide, code keeps the books."""

@@ -1,0 +1,3 @@
+from hiclaw.cli.main import main
+
+main()
