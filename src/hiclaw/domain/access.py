@@ -1,0 +1,136 @@
+"""Who may do what. An agent has only the rights that it and the person it acts for share."""
+
+from dataclasses import dataclass
+
+from hiclaw.domain.errors import Forbidden
+from hiclaw.domain.records import SYSTEM, Account, Project, Room, Task
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    account: Account
+    person: Account
+    task: str | None = None
+    conversation: str | None = None
+    room: str | None = None  # where the request was made, and where its results go
+    hops: int = 0
+    approved: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.account.name
+
+    @property
+    def both(self) -> tuple[Account, Account]:
+        return self.account, self.person
+
+
+def acting_alone(account: Account, room: str | None = None) -> Actor:
+    return Actor(account, account, room=room)
+
+
+SERVER = acting_alone(Account(SYSTEM, SYSTEM, "admin", "HiClaw"))
+
+
+def is_admin(actor: Actor) -> bool:
+    return actor.account.role == "admin"
+
+
+def governs(actor: Actor) -> bool:
+    """Whether the actor may change the organisation itself."""
+    return all(account.role in ("admin", "manager") for account in actor.both)
+
+
+def require_admin(actor: Actor, what: str) -> None:
+    if not is_admin(actor):
+        raise Forbidden(f"Only the admin can {what}.")
+
+
+def require_governing(actor: Actor, what: str) -> None:
+    if not governs(actor):
+        raise Forbidden(f"Only the admin, or the Manager acting for the admin, can {what}.")
+
+
+def covers(viewer: Account, agent: str, team: str | None) -> bool:
+    """Whether an agent's work is the viewer's business."""
+    if viewer.role == "person":
+        return viewer.level == 1 or agent in viewer.workers or team in viewer.teams
+    if viewer.role == "leader":
+        return team == viewer.team
+    return viewer.role in ("admin", "manager") or viewer.name == agent
+
+
+def sees_agent(actor: Actor, agent: Account) -> bool:
+    return all(covers(viewer, agent.name, agent.team) for viewer in actor.both)
+
+
+def commands(coordinator: Account, agent: Account) -> bool:
+    """The chain of command: Manager to Leaders and standalone Workers, Leader to its Workers."""
+    if coordinator.role == "manager":
+        return agent.role == "leader" or (agent.role == "worker" and agent.team is None)
+    return (
+        coordinator.role == "leader" and agent.role == "worker" and agent.team == coordinator.team
+    )
+
+
+def why_refused(agent: Account, sender: Account, direct: bool = False) -> str | None:
+    """Why `agent` takes no messages or work from `sender`, or None if it does."""
+    channel = "dm" if direct else "group"
+    names = {sender.name, sender.handle}
+    if names.intersection(agent.policy.get(f"{channel}DenyExtra", ())):
+        return f"{agent.name}'s channelPolicy denies {sender.name}"
+    if sender.role == "admin" or names.intersection(agent.policy.get(f"{channel}AllowExtra", ())):
+        return None
+    if sender.role == "person":
+        if covers(sender, agent.name, agent.team) or (direct and agent.role == "manager"):
+            return None
+        return f"{sender.name} has permission level {sender.level}, without access to {agent.name}"
+    if commands(sender, agent) or commands(agent, sender):
+        return None
+    if sender.role == agent.role == "worker" and agent.team and agent.team == sender.team:
+        return None if agent.peer_mentions else f"Team {agent.team} has peerMentions off"
+    if agent.role == "worker" and agent.team:
+        return f"{agent.name} is in Team {agent.team} and is reached through its Leader"
+    return f"{sender.name} is outside {agent.name}'s chain of command"
+
+
+def why_unassignable(actor: Actor, agent: Account) -> str | None:
+    if agent.role not in ("worker", "leader"):
+        return f"{agent.name} is not a Worker or a Team"
+    refused = why_refused(agent, actor.account) or why_refused(agent, actor.person)
+    if not refused and actor.account.is_agent and not commands(actor.account, agent):
+        return f"{actor.name} cannot give work to {agent.name}"
+    return refused
+
+
+def sees_task(actor: Actor, task: Task) -> bool:
+    def sees(viewer: Account) -> bool:
+        if viewer.name in (task.person, task.requester, task.assignee, task.reviewer):
+            return True
+        if task.private and viewer.role == "person":
+            return False
+        return covers(viewer, task.assignee, task.team)
+
+    # An agent holds the admin's rights in shared rooms too, where others read its replies.
+    if task.private and actor.account.is_agent and actor.person.name != task.person:
+        return actor.name in (task.assignee, task.reviewer) and actor.task == task.id
+    return all(map(sees, actor.both))
+
+
+def steers_task(actor: Actor, task: Task) -> bool:
+    """People steer what they can see; an agent only what it asked for or its Workers hold."""
+    if not sees_task(actor, task):
+        return False
+    if actor.account.is_person:
+        return True
+    return actor.account.role in ("manager", "leader") and task.assignee != actor.name
+
+
+def owns_project(actor: Actor, project: Project) -> bool:
+    if actor.account.is_agent and actor.account.role != "manager":
+        return actor.name == project.requester and actor.person.name == project.person
+    return actor.person.role == "admin" or actor.person.name == project.person
+
+
+def sees_room(actor: Actor, room: Room) -> bool:
+    return all(viewer.name in room.members for viewer in actor.both)

@@ -1,0 +1,132 @@
+"""The base of every body that people and models write, and plain words for its faults."""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from hiclaw.domain.errors import Invalid
+from hiclaw.domain.records import Json
+from hiclaw.domain.text import storable
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([smhd]) ?")
+
+
+class Body(BaseModel):
+    """Takes camelCase or snake_case, reads null as absent, and refuses unknown fields."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _refuse_unknown(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, dict):
+            return handler(data)
+        aliases = [field.alias or name for name, field in cls.model_fields.items()]
+        unknown = [key for key in data if key not in aliases and key not in cls.model_fields]
+        if unknown:
+            faults = [_unknown_field(str(key), aliases) for key in unknown[:10]]
+            raise ValidationError.from_exception_data(cls.__name__, faults)
+        return handler({key: value for key, value in data.items() if value is not None})
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise Invalid(explain(error.errors())) from None
+
+    def given(self) -> Json:
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def _unknown_field(key: str, valid: list[str]) -> InitErrorDetails:
+    nearest = get_close_matches(key, valid, 1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"the fields are {', '.join(valid)}"
+    fault = PydanticCustomError("unknown_field", "unknown field; {hint}", {"hint": hint})
+    return {"type": fault, "loc": (storable(key),), "input": None}
+
+
+def describe(fault: Mapping[str, Any]) -> str:
+    message = str(fault["msg"]).removeprefix("Value error, ")
+    path = ".".join(map(str, fault["loc"]))
+    return f"{path}: {message}" if path else message
+
+
+def explain(faults: Iterable[Mapping[str, Any]]) -> str:
+    return "; ".join(map(describe, list(faults)[:10]))
+
+
+def any_case(*values: str) -> BeforeValidator:
+    spelled = {value.lower(): value for value in values}
+    return BeforeValidator(lambda v: spelled.get(v.strip().lower(), v) if isinstance(v, str) else v)
+
+
+def seconds(duration: str) -> float:
+    if not duration or _DURATION_PART.sub("", duration.lower()):
+        raise ValueError(f"{duration!r} is not a duration such as 90s, 30m, 12h or 1h30m")
+    return sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(duration.lower()))
+
+
+def _duration(duration: str) -> str:
+    seconds(duration)
+    return duration
+
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} {rule}")
+        return value
+
+    return AfterValidator(check)
+
+
+_NO_NUL = AfterValidator(storable)
+Text = Annotated[str, StringConstraints(max_length=100_000), _NO_NUL]
+Prose = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000), _NO_NUL
+]
+Line = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=200),
+    AfterValidator(lambda value: " ".join(storable(value).split())),
+]
+Title = Annotated[Line, _matching(".+", "is empty")]
+Name = Annotated[
+    Line,
+    _matching(
+        r"[a-z0-9][a-z0-9-]{0,62}",
+        "must be up to 63 lower-case letters, digits or hyphens, and not start with a hyphen",
+    ),
+]
+Handle = Annotated[
+    Line,
+    _matching(
+        r"[a-z0-9]([a-z0-9._-]{0,61}[a-z0-9])?",
+        "must be up to 63 lower-case letters and digits, with '.', '_' or '-' between them",
+    ),
+]
+Email = Annotated[Line, _matching(r"([^@\s,;<>]+@[^@\s,;<>]+)?", "is not an e-mail address")]
+Variable = Annotated[Line, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "is not a variable's name")]
+Duration = Annotated[Line, AfterValidator(_duration)]

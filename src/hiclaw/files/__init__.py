@@ -1,0 +1,1 @@
+"""File bodies, stored under their hash."""

@@ -1,0 +1,21 @@
+"""Small files that only their owner may read."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+
+def write(path: Path, text: str) -> None:
+    """Whole or not at all, even across a crash."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)
+
+
+def read_or_create(path: Path, make: Callable[[], str]) -> str:
+    if not path.exists():
+        write(path, make() + "\n")
+    return path.read_text(encoding="utf-8").strip()

@@ -1,0 +1,1 @@
+"""The SQL ledger: schema, migrations and transactions."""

@@ -1,0 +1,78 @@
+"""One table for each record. Columns follow the record's fields; keys and indexes are here."""
+
+import dataclasses
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+import sqlalchemy as sa
+
+from hiclaw.domain import records
+
+metadata = sa.MetaData()
+TABLES: dict[type, sa.Table] = {}
+
+_SCALARS: dict[object, type[sa.types.TypeEngine[Any]]] = {
+    str: sa.Text,
+    int: sa.BigInteger,
+    float: sa.Double,
+    bool: sa.Boolean,
+}
+# SQLite numbers rows only through a plain INTEGER key.
+SEQUENCE = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _column(name: str, annotation: Any) -> sa.Column[Any]:
+    if name == "seq":
+        return sa.Column(name, SEQUENCE, nullable=False)
+    nullable = NoneType in get_args(annotation)
+    if nullable:
+        annotation = get_args(annotation)[0]
+    scalar = sa.Text if get_origin(annotation) is Literal else _SCALARS.get(annotation)
+    return sa.Column(name, scalar or sa.JSON(none_as_null=True), nullable=nullable)
+
+
+def _table(record: type, name: str, key: str, *indexes: str, unique: tuple[str, ...] = ()) -> None:
+    hints = get_type_hints(record)
+    TABLES[record] = sa.Table(
+        name,
+        metadata,
+        *(_column(field.name, hints[field.name]) for field in dataclasses.fields(record)),
+        sa.PrimaryKeyConstraint(*key.split()),
+        *(
+            sa.Index("_".join([name, *index.split()]), *index.split(), unique=index in unique)
+            for index in (*indexes, *unique)
+        ),
+        sqlite_autoincrement=key == "seq",
+    )
+
+
+_table(records.Resource, "resources", "kind name", "owner")
+_table(records.Account, "accounts", "name", "role", "team", unique=("handle",))
+_table(records.Credential, "credentials", "hash", "account")
+_table(records.Room, "rooms", "id", "host", "matrix_id")
+_table(records.Message, "messages", "seq", "room seq", unique=("matrix_id",))
+_table(records.Delivery, "outbox", "seq", "room seq")
+_table(records.Event, "events", "seq", "task seq")
+_table(
+    records.Task,
+    "tasks",
+    "seq",
+    "assignee state",
+    "state",
+    "parent state",
+    "origin state",
+    "project state",
+    unique=("id", "idempotency_key"),
+)
+_table(records.Dependency, "dependencies", "task needs", "needs")
+_table(records.Project, "projects", "id")
+_table(records.Schedule, "schedules", "name", "next_at")
+_table(records.Approval, "approvals", "id", "state", "conversation")
+_table(records.Conversation, "conversations", "id", "agent due", "task")
+_table(records.Entry, "entries", "seq", "conversation seq")
+_table(records.Pending, "pending", "seq", "conversation seq")
+_table(records.Lease, "leases", "scope", "agent", "task")
+_table(records.File, "files", "key version", "current key")
+_table(records.Meter, "meters", "scope")
+_table(records.ModelCall, "model_calls", "id", "open")
+_table(records.Setting, "settings", "name")

@@ -1,0 +1,55 @@
+"""Wake-ups inside the server. They say where to look; the ledger says what is there."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+Topic = Literal[
+    "event",  # the event log grew
+    "work",  # key: an agent with something to do, or none for everyone
+    "check",  # key: a task to check
+    "revoked",  # key: a lease's token
+    "model",  # key: an agent whose model changed, or none for the provider
+    "settled",  # a reservation was released
+    "outbox",  # key: a room; detail: the priority
+    "files",  # key: what changed; detail: the lease that changed it
+    "timer",  # something is due at another time than before
+    "people",  # a Human was added or changed
+    "draft",  # key: a room; detail: JSON with the reply so far. Never stored.
+]
+
+
+class Signal(NamedTuple):
+    topic: Topic
+    key: str = ""
+    detail: str = ""
+
+
+Listener = Callable[[Signal], object]
+
+
+class Signals:
+    def __init__(self) -> None:
+        self._listeners: defaultdict[Topic, set[Listener]] = defaultdict(set)
+
+    def publish(self, signal: Signal) -> None:
+        for listener in list(self._listeners[signal.topic]):
+            listener(signal)
+
+    @contextmanager
+    def listening(self, listener: Listener, *topics: Topic) -> Iterator[None]:
+        for topic in topics:
+            self._listeners[topic].add(listener)
+        try:
+            yield
+        finally:
+            for topic in topics:
+                self._listeners[topic].discard(listener)
+
+    @contextmanager
+    def flag(self, *topics: Topic) -> Iterator[asyncio.Event]:
+        raised = asyncio.Event()
+        with self.listening(lambda _: raised.set(), *topics):
+            yield raised

@@ -1,0 +1,229 @@
+"""Reading and writing records inside one transaction.
+
+Statements are built once for each shape of query, because building one costs several times
+what SQLite takes to run it.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Conflict
+from hiclaw.domain.records import Event
+from hiclaw.files.store import BodyStore
+from hiclaw.ledger.schema import TABLES
+from hiclaw.ledger.signals import Signal, Topic
+from hiclaw.settings import Settings
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+R = TypeVar("R", bound="DataclassInstance")
+Operator = Literal["=", "null", "in", ">", "<", "prefix", "set"]
+Shape = tuple[tuple[str, Operator], ...]
+_LAST_CHARACTER = "\U0010ffff"
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Match:
+    operator: Operator
+    value: object = None
+
+
+def above(value: float | str) -> Match:
+    return Match(">", value)
+
+
+def below(value: float) -> Match:
+    return Match("<", value)
+
+
+def under(prefix: str) -> Match:
+    return Match("prefix", prefix)
+
+
+IS_SET = Match("set")
+
+
+class Tx:
+    """In a condition, a tuple means any of its values and None means unset."""
+
+    def __init__(
+        self, connection: sa.Connection, settings: Settings, bodies: BodyStore, now: float
+    ) -> None:
+        self.connection = connection
+        self.settings = settings
+        self.bodies = bodies
+        self.now = now
+        self.signals: list[Signal] = []
+
+    def find(
+        self, record: type[R], /, *, order: str = "", limit: int | None = None, **where: object
+    ) -> list[R]:
+        shape, values = _split(where)
+        if limit is not None:
+            values["_limit"] = limit
+        statement = _select(TABLES[record], shape, order, limit is not None)
+        build: Callable[..., R] = record
+        return [build(*row) for row in self.connection.execute(statement, values).all()]
+
+    def first(self, record: type[R], /, *, order: str = "", **where: Any) -> R | None:
+        shape, values = _split(where)
+        row = self.connection.execute(_first(TABLES[record], shape, order), values).first()
+        build: Callable[..., R] = record
+        return build(*row) if row else None
+
+    def one(self, record: type[R], /, **where: Any) -> R:
+        """A record that the ledger's own references say must exist."""
+        found = self.first(record, **where)
+        if found is None:
+            raise LookupError(f"no {record.__name__} with {where}")
+        return found
+
+    def count(self, record: type, /, **where: object) -> int:
+        shape, values = _split(where)
+        return int(self.connection.execute(_count(TABLES[record], shape), values).scalar_one())
+
+    def add(self, record: R) -> R:
+        table = TABLES[type(record)]
+        values = {name: getattr(record, name) for name in _inserted_columns(table)}
+        result = self.connection.execute(_insert(table), values)
+        if "seq" in table.c:
+            assert result.inserted_primary_key
+            object.__setattr__(record, "seq", result.inserted_primary_key[0])
+        return record
+
+    def change(self, record: R, /, *, guard: tuple[str, ...] = (), **changes: object) -> R:
+        """Write `changes`, provided that the `guard` fields still hold what `record` has."""
+        table = TABLES[type(record)]
+        names = (*table.primary_key.columns.keys(), *guard)
+        shape, values = _split({name: getattr(record, name) for name in names})
+        if self.connection.execute(_update(table, shape), values | changes).rowcount != 1:
+            raise Conflict(f"This {type(record).__name__.lower()} changed meanwhile. Try again.")
+        return dataclasses.replace(record, **changes)
+
+    def ensure(self, record: R, /, **wanted: object) -> R:
+        """Like `change`, but writes nothing if the record is as wanted already."""
+        changes = {name: value for name, value in wanted.items() if getattr(record, name) != value}
+        return self.change(record, guard=(), **changes) if changes else record
+
+    def remove(self, record: type, /, **where: object) -> int:
+        shape, values = _split(where)
+        return self.connection.execute(_delete(TABLES[record], shape), values).rowcount
+
+    def log(
+        self,
+        actor: Actor,
+        event_type: str,
+        subject: str,
+        /,
+        *,
+        task: str | None = None,
+        room: str | None = None,
+        **data: object,
+    ) -> None:
+        """Record who did what, for whom."""
+        self.add(
+            Event(self.now, event_type, actor.name, actor.person.name, subject, task, room, data)
+        )
+        self.signal("event")
+
+    def signal(self, topic: Topic, key: str = "", detail: str = "") -> None:
+        """Wake listeners once this transaction has committed."""
+        self.signals.append(Signal(topic, key, detail))
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Undo the block's writes if it raises, and keep the rest of the transaction."""
+        signalled = len(self.signals)
+        self.connection.exec_driver_sql("SAVEPOINT attempt")
+        try:
+            yield
+        except BaseException:
+            self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT attempt")
+            del self.signals[signalled:]
+            raise
+        finally:
+            self.connection.exec_driver_sql("RELEASE SAVEPOINT attempt")
+
+
+def _split(where: dict[str, Any]) -> tuple[Shape, dict[str, object]]:
+    shape: list[tuple[str, Operator]] = []
+    values: dict[str, object] = {}
+    for name, value in where.items():
+        operator: Operator
+        if isinstance(value, Match):
+            operator, value = value.operator, value.value
+        else:
+            operator = "null" if value is None else "in" if isinstance(value, tuple) else "="
+        shape.append((name, operator))
+        if value is not None:
+            values[f"_{name}"] = value
+        if operator == "prefix":
+            values[f"_{name}_end"] = f"{value}{_LAST_CHARACTER}"
+    return tuple(shape), values
+
+
+def _conditions(table: sa.Table, shape: Shape) -> Iterator[sa.ColumnElement[bool]]:
+    for name, operator in shape:
+        column = table.c[name]
+        value: sa.BindParameter[Any] = sa.bindparam(f"_{name}", expanding=operator == "in")
+        match operator:
+            case "=":
+                yield column == value
+            case "null":
+                yield column.is_(None)
+            case "set":
+                yield column.is_not(None)
+            case "in":
+                yield column.in_(value)
+            case ">":
+                yield column > value
+            case "<":
+                yield column < value
+            case "prefix":
+                yield column.between(value, sa.bindparam(f"_{name}_end"))
+
+
+@cache
+def _select(table: sa.Table, shape: Shape, order: str, limited: bool) -> sa.Select[Any]:
+    statement = sa.select(table).where(*_conditions(table, shape))
+    for name in order.split():
+        column = table.c[name.removeprefix("-")]
+        statement = statement.order_by(column.desc() if name.startswith("-") else column)
+    return statement.limit(sa.bindparam("_limit")) if limited else statement
+
+
+@cache
+def _first(table: sa.Table, shape: Shape, order: str) -> sa.Select[Any]:
+    return _select(table, shape, order, False).limit(1)
+
+
+@cache
+def _count(table: sa.Table, shape: Shape) -> sa.Select[Any]:
+    return sa.select(sa.func.count()).select_from(table).where(*_conditions(table, shape))
+
+
+@cache
+def _insert(table: sa.Table) -> sa.Insert:
+    return table.insert()
+
+
+@cache
+def _inserted_columns(table: sa.Table) -> list[str]:
+    return [column.name for column in table.columns if column.name != "seq"]
+
+
+@cache
+def _update(table: sa.Table, shape: Shape) -> sa.Update:
+    return table.update().where(*_conditions(table, shape))
+
+
+@cache
+def _delete(table: sa.Table, shape: Shape) -> sa.Delete:
+    return table.delete().where(*_conditions(table, shape))

@@ -1,0 +1,76 @@
+"""Settings, from HICLAW_* variables and the flags of `hiclaw up`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from tzlocal import get_localzone_name
+
+from hiclaw.domain import cron
+from hiclaw.domain.errors import CannotStart, Invalid
+from hiclaw.domain.fields import Handle, describe
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HICLAW_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: user_data_path("hiclaw")
+    )
+    host: str = "127.0.0.1"
+    port_gateway: Annotated[int, Field(ge=1, le=65535)] = 18080
+    public_url: Annotated[str, Field(pattern=r"^(https?://[^/\s]+/?)?$")] = ""
+    matrix_domain: Annotated[str, Field(pattern=r"^([A-Za-z0-9.-]+(:\d+)?)?$")] = ""
+    admin_user: Handle = "admin"
+    admin_password: Annotated[SecretStr, Field(min_length=8)] | None = None
+    timezone: str = ""
+    yolo: bool | None = None
+    banner: str = ""
+
+    llm_provider: str = ""
+    openai_base_url: str = ""
+    llm_api_key: SecretStr = SecretStr("")
+    default_model: str = ""
+    model_max_tokens: Annotated[int, Field(ge=1)] = 8192
+    model_timeout: Annotated[float, Field(gt=0)] = 600
+    task_budget_tokens: Annotated[int, Field(ge=1)] = 5_000_000
+
+    max_turns: Annotated[int, Field(ge=1)] = 256
+    command_timeout: Annotated[float, Field(gt=0)] = 1800
+    check_timeout: Annotated[float, Field(gt=0)] = 600
+
+    smtp_host: str = ""
+    smtp_port: int = 465
+    smtp_user: str = ""
+    smtp_pass: SecretStr = SecretStr("")
+    smtp_from: str = ""
+    smtp_security: Literal["auto", "tls", "starttls", "none"] = "auto"
+
+    @property
+    def local_url(self) -> str:
+        """Where programs on this machine reach the server."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port_gateway}"
+
+    @property
+    def zone_name(self) -> str:
+        return self.timezone or get_localzone_name() or "UTC"
+
+    @property
+    def url(self) -> str:
+        return self.public_url.rstrip("/") or self.local_url
+
+
+def load(**flags: Any) -> Settings:
+    try:
+        settings = Settings(**flags)
+        cron.zone(settings.zone_name)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        problem = describe({**fault, "loc": [f"HICLAW_{str(fault['loc'][0]).upper()}"]})
+        raise CannotStart(problem) from None
+    except Invalid as error:
+        raise CannotStart(f"HICLAW_TIMEZONE: {error}") from None
+    return settings
