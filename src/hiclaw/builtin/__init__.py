@@ -1,0 +1,1 @@
+"""The Markdown that every new agent starts with."""

@@ -1,0 +1,190 @@
+"""Approvals. Code renders each one; it binds the exact arguments and works once."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+
+from hiclaw.domain import access, text
+from hiclaw.domain.access import SERVER, Actor
+from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound, Refusal, TooFast
+from hiclaw.domain.records import Approval, Conversation, Json, Room, Task
+from hiclaw.domain.requests import Amendment, Replan, ScheduleRequest, TaskRequest
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import (
+    conversations,
+    directory,
+    messages,
+    planning,
+    projects,
+    resources,
+    schedules,
+    steering,
+    switches,
+    tasks,
+    transitions,
+)
+
+# A tool call that a rule made wait. The agent repeats the call, which uses up the approval.
+TOOL_CALL = "tool"
+MAX_PENDING_PER_AGENT = 20
+
+_ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
+    "put": resources.put_approved,
+    "delete": lambda tx, actor, args: resources.delete(tx, actor, args["kind"], args["name"]),
+    "create_task": lambda tx, actor, args: tasks.create(tx, actor, TaskRequest.parse(args)),
+    "amend_task": lambda tx, actor, args: steering.amend(
+        tx, actor, args["id"], Amendment.parse(args["amendment"])
+    ),
+    "replan": lambda tx, actor, args: planning.replan(
+        tx, actor, projects.owned(tx, actor, args["id"]), Replan.parse(args["plan"])
+    ),
+    "schedule": lambda tx, actor, args: schedules.put(tx, actor, ScheduleRequest.parse(args)),
+    "delete_schedule": lambda tx, actor, args: schedules.delete(tx, actor, args["name"]),
+}
+
+
+def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
+    """Ask a person, and block the agent's task meanwhile. YOLO mode settles routine ones."""
+    pending = tx.find(Approval, state="pending", agent=actor.name)
+    for earlier in pending:
+        same = (earlier.action, earlier.arguments) == (need.action, need.arguments)
+        if same and earlier.conversation == actor.conversation:
+            return earlier
+    if len(pending) >= MAX_PENDING_PER_AGENT:
+        raise TooFast(f"{len(pending)} of your requests already wait for approval.")
+    approval = tx.add(
+        Approval(
+            _new_id(tx),
+            actor.name,
+            actor.person.name,
+            need.action,
+            need.arguments,
+            need.summary,
+            _room_for(tx, actor),
+            need.admin_only or not actor.person.is_person,
+            tx.now,
+            actor.conversation,
+            actor.task,
+        )
+    )
+    tx.log(actor, "approval.requested", approval.id, task=actor.task, action=need.action)
+    if need.routine and switches.is_on(tx, "yolo"):
+        _ACTIONS[need.action](tx, replace(actor, approved=True), need.arguments)
+        tx.log(SERVER, "approval.approved", approval.id, task=actor.task, yolo=True)
+        messages.notice(tx, approval.room, f"YOLO mode let {actor.name} {need.summary}")
+        return tx.change(approval, state="used", decided_by=SERVER.name)
+    if actor.task and (task := tx.first(Task, id=actor.task, state="running")):
+        transitions.block(tx, actor, task, "approval", f"Approval {approval.id}.", quiet=True)
+    _announce(tx, approval)
+    return approval
+
+
+def _new_id(tx: Tx) -> str:
+    while tx.first(Approval, id=(candidate := f"ap-{secrets.token_hex(3)}")):
+        pass
+    return candidate
+
+
+def _room_for(tx: Tx, actor: Actor) -> str:
+    if actor.task:
+        task = tx.one(Task, id=actor.task)
+        return tx.one(Task, id=(*task.ancestors, task.id)[0]).report_room
+    return actor.room or directory.admin(tx).room
+
+
+def _announce(tx: Tx, approval: Approval) -> None:
+    decider = directory.admin(tx) if approval.admin_only else directory.account(tx, approval.person)
+    body = (
+        f"Approval {approval.id}: {approval.agent}, for {approval.person}, asks to "
+        f"{approval.summary}\n\nAnswer `/approve {approval.id}` or `/deny {approval.id}`."
+    )
+    there = decider.name in tx.one(Room, id=approval.room).members
+    messages.notice(tx, approval.room if there else decider.room, body, to=decider.name)
+    if not there:
+        messages.notice(tx, approval.room, f"Approval {approval.id} waits for {decider.name}.")
+
+
+def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "") -> Json:
+    approval = tx.first(Approval, id=approval_id)
+    if approval is None:
+        raise NotFound(f"There is no approval {approval_id!r}.")
+    if not may_decide(actor, approval):
+        who = "the admin" if approval.admin_only else f"{approval.person} or the admin"
+        raise Forbidden(f"Only {who} can answer {approval.id}.")
+    if approval.state != "pending":
+        raise Conflict(f"{approval.id} is {approval.state} already.")
+    state = "used" if approved else "denied"
+    approval = tx.change(approval, guard=("state",), state=state, decided_by=actor.name)
+    verb = "approved" if approved else "denied"
+    tx.log(actor, f"approval.{verb}", approval.id, task=approval.task, note=note)
+    task = tx.first(Task, id=approval.task or "", state="blocked", reason="approval")
+    if task:
+        transitions.unblock(tx, actor, task)
+    outcome = f"{actor.name} {verb} {approval.id}. {note}".strip()
+    hint = ""
+    if approved and approval.action == TOOL_CALL:
+        approval = tx.change(approval, state="approved")
+        hint = " Make exactly the same call again to run it."
+    elif approved:
+        outcome += _carry_out(tx, approval)
+    messages.notice(tx, approval.room, outcome)
+    if approval.conversation:
+        conversation = tx.one(Conversation, id=approval.conversation)
+        wakes = conversation.kind != "room" or approved
+        conversations.deliver(
+            tx, conversation, f"[server] {outcome}{hint}", approval.person, wakes=wakes
+        )
+    return view(approval) | {"outcome": outcome}
+
+
+def _carry_out(tx: Tx, approval: Approval) -> str:
+    """With the rights that the agent and its person have now."""
+    conversation = tx.first(Conversation, id=approval.conversation or "")
+    asker = Actor(
+        directory.account(tx, approval.agent),
+        directory.account(tx, approval.person),
+        approval.task,
+        approval.conversation,
+        conversation.room if conversation else None,
+        approved=True,
+    )
+    try:
+        with tx.attempt():
+            _ACTIONS[approval.action](tx, asker, approval.arguments)
+    except Refusal as refusal:
+        return f" It could not be carried out: {refusal}"
+    return " It has been carried out."
+
+
+def use_tool_grant(tx: Tx, actor: Actor, arguments: Json) -> bool:
+    for approval in tx.find(Approval, conversation=actor.conversation, state="approved"):
+        if approval.arguments == arguments and approval.person == actor.person.name:
+            tx.change(approval, guard=("state",), state="used")
+            return True
+    return False
+
+
+def may_decide(actor: Actor, approval: Approval) -> bool:
+    if access.is_admin(actor):
+        return True
+    return actor.account.is_person and not approval.admin_only and actor.name == approval.person
+
+
+def pending(tx: Tx, actor: Actor) -> list[Approval]:
+    found = tx.find(Approval, state="pending", order="created_at")
+    return [approval for approval in found if may_decide(actor, approval)]
+
+
+def view(approval: Approval) -> Json:
+    return {
+        "id": approval.id,
+        "state": approval.state,
+        "agent": approval.agent,
+        "person": approval.person,
+        "summary": approval.summary,
+        "action": approval.action,
+        "arguments": approval.arguments,
+        "task": approval.task,
+        "room": approval.room,
+        "createdAt": text.timestamp(approval.created_at),
+    }

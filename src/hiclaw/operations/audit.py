@@ -1,0 +1,60 @@
+"""The event log: who did what, for whom."""
+
+from hiclaw.domain import access, text
+from hiclaw.domain.access import Actor
+from hiclaw.domain.records import Event, Json, Message, Room, Task
+from hiclaw.ledger.transaction import Tx, above, below
+from hiclaw.operations import directory, messages
+
+PAGE = 200
+
+
+def search(tx: Tx, actor: Actor, limit: int, before: int | None, asked: Json) -> list[Json]:
+    """The newest matches, oldest first."""
+    access.require_admin(actor, "read the audit log")
+    where = {name: value for name, value in asked.items() if value}
+    found = tx.find(Event, seq=below(before or 1 << 62), order="-seq", limit=limit, **where)
+    return [view(event) for event in reversed(found)]
+
+
+def of_task(tx: Tx, actor: Actor, task_id: str) -> list[Json]:
+    task = directory.task(tx, actor, task_id)
+    return [view(event) for event in tx.find(Event, task=task.id, order="seq")]
+
+
+def latest(tx: Tx) -> int:
+    last = tx.first(Event, order="-seq")
+    return last.seq if last else 0
+
+
+def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
+    """The next page of what the actor may see, and how far the log was read."""
+    page = tx.find(Event, seq=above(after), order="seq", limit=PAGE)
+    shown = []
+    for event in page:
+        if event.room:
+            visible = access.sees_room(actor, tx.one(Room, id=event.room))
+        elif event.task:
+            visible = access.sees_task(actor, tx.one(Task, id=event.task))
+        else:
+            visible = access.is_admin(actor) or event.person == actor.name
+        if visible and event.type.startswith("message."):
+            message = messages.view(tx.one(Message, seq=int(event.subject)))
+            shown.append(view(event) | {"message": message})
+        elif visible:
+            shown.append(view(event))
+    return page[-1].seq if page else after, shown
+
+
+def view(event: Event) -> Json:
+    return {
+        "id": event.seq,
+        "at": text.timestamp(event.at),
+        "type": event.type,
+        "actor": event.actor,
+        "person": event.person,
+        "subject": event.subject,
+        "task": event.task,
+        "room": event.room,
+        "data": event.data,
+    }

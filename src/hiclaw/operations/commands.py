@@ -1,0 +1,301 @@
+"""Chat commands. None of them needs a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hiclaw.domain import access, text
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Conflict, Forbidden, Invalid
+from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.records import Account, Conversation, Project, Room, Task
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import (
+    approvals,
+    conversations,
+    directory,
+    hand_in,
+    models,
+    projects,
+    reports,
+    resource_views,
+    rooms,
+    schedules,
+    steering,
+    switches,
+    system,
+    task_views,
+)
+
+MAX_STATUS_LINES = 30
+
+HELP = """\
+Commands start with `/` or `!`. In a Team's room, put a mention first.
+
+- `/status [task]`: who is doing what
+- `/stop [task]`: stop this agent's turn and pause its task
+- `/pause [task|project|--all]`, `/resume [task|project|--all] [advice]`
+- `/cancel <task|project>`, `/retry <task> [advice]`
+- `/answer [task] <text>`: answer a question, or steer a task
+- `/approve [id]`, `/deny [id] [reason]`: an approval, a plan or a review
+- `/model [name|default]`: show or switch this agent's model
+- `/new` or `/reset`: start this conversation afresh
+- `/schedules`, `/schedule <run|enable|disable> <name>`
+- `/yolo [on|off]`: skip plan confirmations and routine approvals"""
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    tx: Tx
+    actor: Actor
+    room: Room
+    addressed: list[Account]
+    argument: str
+
+    @property
+    def target(self) -> str:
+        """The id that the argument starts with, if it starts with one."""
+        first = self.argument.split(maxsplit=1)[0].strip("`[]") if self.argument else ""
+        return first if first.startswith(("task-", "proj-", "ap-")) else ""
+
+    @property
+    def rest(self) -> str:
+        return "".join(self.argument.split(maxsplit=1)[1:]) if self.target else self.argument
+
+    def agent(self) -> Account:
+        if len(self.addressed) != 1:
+            raise Invalid("Mention one agent before the command.")
+        return self.addressed[0]
+
+    def agents(self) -> list[Account]:
+        return self.addressed or self.tx.find(Account, name=tuple(self.room.members))
+
+    def tasks(self, **where: object) -> list[Task]:
+        """The tasks that happen in this room, or were asked for in it."""
+        found = task_views.visible(self.tx, self.actor, **where)
+        return [task for task in found if self.room.id in (task.work_room, task.report_room)]
+
+    def the_task(self, what: str, **where: object) -> str:
+        return self.target or _only([task.id for task in self.tasks(**where)], what)
+
+
+def _only(ids: list[str], what: str) -> str:
+    if not ids:
+        raise Conflict(f"Nothing here {what}.")
+    if len(ids) > 1:
+        raise Invalid(f"Say which one: {', '.join(ids[:20])}.")
+    return ids[0]
+
+
+def _status(asked: Asked) -> str:
+    tx, actor = asked.tx, asked.actor
+    if asked.target:
+        return task_views.line(tx, directory.task(tx, actor, asked.target))
+    lines = ["Everything is paused. `/resume --all` starts it again."] * switches.is_on(
+        tx, "paused"
+    )
+    for agent in asked.agents()[:MAX_STATUS_LINES]:
+        if agent.is_agent:
+            replying = tx.first(Conversation, agent=agent.name, room=asked.room.id, in_turn=True)
+            doing = "working" if replying else resource_views.phase_of(agent).lower()
+            doing = "ready" if doing == "running" else doing
+            model = text.code(models.model_of(tx, agent) or "no model")
+            lines.append(f"{agent.name} is {doing}, on {model}. {agent.obstacle}".strip())
+    # A direct room is the asker's own. In a shared one, only its own work is shown.
+    own_room = asked.room.id == actor.account.room
+    found = task_views.visible(tx, actor, state=OPEN) if own_room else asked.tasks(state=OPEN)
+    lines += ["", f"Open tasks: {len(found)}" if found else "No open tasks."]
+    lines += [task_views.line(tx, task) for task in found[:MAX_STATUS_LINES]]
+    if waiting := _decisions(asked):
+        lines += ["", f"Waiting for your `/approve`: {', '.join(waiting[:MAX_STATUS_LINES])}"]
+    return "\n".join(lines)
+
+
+def _stop(asked: Asked) -> str | None:
+    tx, actor = asked.tx, asked.actor
+    if asked.target:
+        return _pause(asked)
+    stopped = []
+    for agent in asked.agents():
+        if not agent.is_agent or access.why_refused(agent, actor.account, _is_direct(asked.room)):
+            continue
+        conversation = tx.first(Conversation, agent=agent.name, room=asked.room.id, kind="room")
+        if conversation and conversations.silence(tx, conversation, f"Stopped by {actor.name}."):
+            tx.log(actor, "agent.stopped", agent.name, room=asked.room.id)
+            stopped.append(agent.name)
+        for task in tx.find(Task, assignee=agent.name, state=("running", "checking", "queued")):
+            if access.steers_task(actor, task):
+                steering.pause(tx, actor, task.id)
+                stopped.append(agent.name)
+    lines = [
+        f"Stopped {', '.join(dict.fromkeys(stopped))}." if stopped else "Nothing to stop here."
+    ]
+    if elsewhere := asked.tasks(state=("queued", "running", "checking")):
+        lines += ["", "These go on. `/stop <task>` stops one, and `/pause --all` everything."]
+        lines += [task_views.line(tx, task) for task in elsewhere[:MAX_STATUS_LINES]]
+    return "\n".join(lines)
+
+
+def _is_direct(room: Room) -> bool:
+    return room.kind == "direct"
+
+
+def _project_meant(asked: Asked) -> str | None:
+    if asked.target.startswith("proj-"):
+        return asked.target
+    in_project = asked.room.kind == "project" and not asked.argument
+    return asked.room.id.removeprefix(rooms.project_room("")) if in_project else None
+
+
+def _means_everything(asked: Asked) -> bool:
+    return asked.argument.strip().lower() in ("all", "--all", "—all", "–all")
+
+
+def _pause(asked: Asked) -> str | None:
+    tx, actor = asked.tx, asked.actor
+    if _means_everything(asked):
+        system.set_paused(tx, actor, True)
+        return None
+    if project := _project_meant(asked):
+        return f"{projects.pause(tx, actor, project).id} is paused."
+    task = steering.pause(tx, actor, asked.the_task("can be paused", state=OPEN))
+    return _unless_told(asked, task, "is paused")
+
+
+def _resume(asked: Asked) -> str | None:
+    tx, actor = asked.tx, asked.actor
+    if _means_everything(asked) or (not asked.argument and switches.is_on(tx, "paused")):
+        system.set_paused(tx, actor, False)
+        return None
+    if project := _project_meant(asked):
+        return f"{projects.resume(tx, actor, project).id} goes on."
+    task_id = asked.the_task("is blocked", state="blocked")
+    return f"{reports.label(steering.resume(tx, actor, task_id, asked.rest))} goes on."
+
+
+def _cancel(asked: Asked) -> str | None:
+    tx, actor = asked.tx, asked.actor
+    if asked.target.startswith("proj-"):
+        return f"{projects.cancel(tx, actor, asked.target).id} is cancelled."
+    task = steering.cancel(tx, actor, asked.the_task("can be cancelled", state=OPEN), asked.rest)
+    return _unless_told(asked, task, "is cancelled")
+
+
+def _unless_told(asked: Asked, task: Task, outcome: str) -> str | None:
+    told = asked.room.id in (task.work_room, task.report_room)
+    return None if told else f"{reports.label(task)} {outcome}."
+
+
+def _retry(asked: Asked) -> str:
+    task_id = asked.the_task("has failed", state="failed")
+    task = steering.retry(asked.tx, asked.actor, task_id, asked.rest)
+    return f"{reports.label(task)} gets new attempts."
+
+
+def _answer(asked: Asked) -> str:
+    if not asked.rest:
+        raise Invalid("Write `/answer [task] <text>`.")
+    task_id = asked.the_task("has a question", state="blocked", reason="question")
+    task = directory.task(asked.tx, asked.actor, task_id)
+    elsewhere = task.work_room != asked.room.id
+    task = steering.message(asked.tx, asked.actor, task.id, asked.rest, in_room=elsewhere)
+    return f"Passed on to {task.assignee}, for {reports.label(task)}"
+
+
+def _decisions(asked: Asked) -> list[str]:
+    """What this person could decide from this room without naming it."""
+    tx, actor, room = asked.tx, asked.actor, asked.room.id
+    anywhere = room == actor.account.room
+    reviews = task_views.visible(tx, actor, state="review", reviewer=actor.name)
+    return [
+        *(found.id for found in approvals.pending(tx, actor) if anywhere or found.room == room),
+        *plans_to_confirm(tx, actor, asked.room),
+        *(task.id for task in reviews if anywhere or room in (task.work_room, task.report_room)),
+    ]
+
+
+def plans_to_confirm(tx: Tx, actor: Actor, room: Room) -> list[str]:
+    return [
+        project.id
+        for project in tx.find(Project, state="planning")
+        if room.id in (project.report_room, rooms.project_room(project.id))
+        and access.owns_project(actor, project)
+    ]
+
+
+def _decide(asked: Asked, approved: bool) -> str | None:
+    tx, actor = asked.tx, asked.actor
+    if approved and asked.argument and not asked.target:
+        raise Invalid(f"{text.code(asked.argument)} is not the id of an approval, plan or task.")
+    target = asked.target or _only(_decisions(asked), "waits for your decision")
+    if target.startswith("proj-"):
+        if not approved and projects.visible(tx, actor, target).state != "planning":
+            raise Conflict(f"{target} is past its confirmation. `/cancel {target}` ends it.")
+        project = (projects.confirm if approved else projects.cancel)(tx, actor, target)
+        return f"{project.id} is {project.state}. Its room is {rooms.project_room(project.id)}."
+    if target.startswith("task-"):
+        task = hand_in.review(tx, actor, target, approved, asked.rest)
+        return f"{reports.label(task)} is {task.state}."
+    decided = approvals.decide(tx, actor, target, approved, asked.rest)
+    return None if decided["room"] == asked.room.id else str(decided["outcome"])
+
+
+def _model(asked: Asked) -> str:
+    agent = asked.agent()
+    if asked.argument in ("", "status", "list"):
+        model = models.model_of(asked.tx, agent)
+        return f"{agent.name} uses {text.code(model)}. `/model <name>` switches it."
+    model = models.switch(asked.tx, asked.actor, agent, asked.argument)
+    return f"{agent.name} now uses {text.code(model)}."
+
+
+def _new(asked: Asked) -> str:
+    tx, agent = asked.tx, asked.agent()
+    if refused := access.why_refused(agent, asked.actor.account, _is_direct(asked.room)):
+        raise Forbidden(f"{refused}.")
+    conversations.start_over(tx, conversations.for_room(tx, asked.room, agent.name))
+    tx.log(asked.actor, "conversation.reset", agent.name, room=asked.room.id)
+    switched = f" {_model(asked)}" if asked.argument else ""
+    return f"{agent.name} starts a new conversation here. Tasks and files stay.{switched}"
+
+
+def _yolo(asked: Asked) -> str | None:
+    if asked.argument.lower() not in ("on", "off"):
+        return f"YOLO mode is {'on' if switches.is_on(asked.tx, 'yolo') else 'off'}."
+    system.set_yolo(asked.tx, asked.actor, asked.argument.lower() == "on")
+    return None
+
+
+def _schedule(asked: Asked) -> str:
+    tx, actor = asked.tx, asked.actor
+    match asked.argument.split():
+        case []:
+            return schedules.summary(tx, actor, asked.room.id)
+        case ["run", name]:
+            return f"Started {reports.label(schedules.run_now(tx, actor, name))}"
+        case ["enable" | "disable" as verb, name]:
+            schedules.set_enabled(tx, actor, name, verb == "enable")
+            return f"The schedule {name} is {verb}d."
+    raise Invalid("Write `/schedule run|enable|disable <name>`, or ask the Manager for a new one.")
+
+
+COMMANDS: dict[str, Callable[[Asked], str | None]] = {
+    "help": lambda _: HELP,
+    "commands": lambda _: HELP,
+    "status": _status,
+    "stop": _stop,
+    "pause": _pause,
+    "resume": _resume,
+    "cancel": _cancel,
+    "retry": _retry,
+    "answer": _answer,
+    "approve": lambda asked: _decide(asked, True),
+    "deny": lambda asked: _decide(asked, False),
+    "model": _model,
+    "models": _model,
+    "new": _new,
+    "reset": _new,
+    "clear": _new,
+    "yolo": _yolo,
+    "schedule": _schedule,
+    "schedules": _schedule,
+}

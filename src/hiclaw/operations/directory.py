@@ -1,0 +1,80 @@
+"""Finding accounts, tasks and rooms by the names that callers use."""
+
+from hiclaw.domain import access
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Forbidden, Invalid, NotFound, choices
+from hiclaw.domain.records import MANAGER, SYSTEM, Account, Room, Setting, Task
+from hiclaw.ledger.transaction import Tx
+
+
+def account(tx: Tx, name: str) -> Account:
+    """A deleted account has no rights left, but what it did still names it."""
+    if name == SYSTEM:
+        return access.SERVER.account
+    return tx.first(Account, name=name) or Account(name, name, "consumer")
+
+
+def admin(tx: Tx) -> Account:
+    return tx.one(Account, role="admin")
+
+
+def matrix_domain(tx: Tx) -> str:
+    return str(tx.one(Setting, name="matrix").value["domain"])
+
+
+def user_id(tx: Tx, name: str) -> str:
+    return f"@{account(tx, name).handle}:{matrix_domain(tx)}"
+
+
+def bare_name(name: str) -> str:
+    """`alice` for `@Alice:example.org`."""
+    return name.strip().removeprefix("@").partition(":")[0].lower()
+
+
+def lookup(tx: Tx, name: str) -> Account | None:
+    bare = bare_name(name)
+    return tx.first(Account, name=bare) or tx.first(Account, handle=bare)
+
+
+def assignee(tx: Tx, actor: Actor, name: str) -> Account:
+    """The Worker of that name, or the Leader of that Team, if the actor may give it work."""
+    found = lookup(tx, name) or tx.first(Account, team=bare_name(name), role="leader")
+    refused = found and access.why_unassignable(actor, found)
+    if found and not refused:
+        return found
+    valid = [
+        agent.team if agent.role == "leader" and agent.team else agent.name
+        for agent in tx.find(Account, role=("worker", "leader"))
+        if not access.why_unassignable(actor, agent)
+    ]
+    names = f"Valid names: {choices(name, valid)}."
+    if found and found.role in ("worker", "leader"):
+        raise Forbidden(f"{refused}. {names}")
+    raise Invalid(f"There is no Worker or Team named {name!r}. {names}")
+
+
+def task(tx: Tx, actor: Actor, task_id: str) -> Task:
+    found = tx.first(Task, id=task_id)
+    if found is None or not access.sees_task(actor, found):
+        raise NotFound(f"There is no task {task_id!r}.")
+    return found
+
+
+def steerable_task(tx: Tx, actor: Actor, task_id: str) -> Task:
+    found = task(tx, actor, task_id)
+    if not access.steers_task(actor, found):
+        raise Forbidden(f"Only its requester or a person can change {task_id}.")
+    return found
+
+
+def room(tx: Tx, actor: Actor, room_id: str) -> Room:
+    """For every person, `manager` names their own room with the Manager."""
+    if room_id == MANAGER and actor.account.is_person:
+        room_id = actor.account.room
+    found = tx.first(Room, id=room_id)
+    if found is None:
+        valid = [room.id for room in tx.find(Room) if access.sees_room(actor, room)]
+        raise NotFound(f"There is no room {room_id!r}. Your rooms: {choices(room_id, valid)}.")
+    if not access.sees_room(actor, found):
+        raise Forbidden(f"{actor.person.name} is not a member of {room_id}.")
+    return found

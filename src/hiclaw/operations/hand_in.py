@@ -1,0 +1,234 @@
+"""From `submit` to `done`: freezing the files, checking them and reviewing them."""
+
+from dataclasses import dataclass, replace
+
+from hiclaw.domain import access, documents, keys, text
+from hiclaw.domain.access import SERVER, Actor
+from hiclaw.domain.errors import Conflict, Forbidden
+from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.records import Account, Conversation, HandedIn, Lease, Pending, Room, Task
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import (
+    conversations,
+    directory,
+    files,
+    leases,
+    messages,
+    reports,
+    rooms,
+    tasks,
+    transitions,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    passed: bool
+    output: str = ""
+
+
+def submit(tx: Tx, actor: Actor, task_id: str, summary: str) -> Task:
+    task = directory.task(tx, actor, task_id)
+    if task.assignee != actor.name:
+        raise Forbidden(f"{task.id} is assigned to {task.assignee}. Take it over first.")
+    if actor.account.is_person and task.state == "queued":
+        task = transitions.move(tx, actor, task, "running")
+    if task.state != "running":
+        raise Conflict(f"{task.id} is {task.state}, so nothing can be handed in now.")
+    conversation = conversations.task_conversation_id(task)
+    if actor.account.is_agent and tx.first(Pending, conversation=conversation, from_person=True):
+        raise Conflict("Not handed in: a new message came meanwhile. Read it, then submit again.")
+    if subtask := tx.first(Task, parent=task.id, state=OPEN):
+        raise Conflict(f"Subtask {subtask.id} is still {subtask.state}. Wait for it or cancel it.")
+    _gather_subtask_files(tx, actor, task)
+    frozen = files.freeze(tx, task)
+    return transitions.move(
+        tx, actor, task, "checking", summary=summary, files=frozen, attempts=task.attempts + 1
+    )
+
+
+def _gather_subtask_files(tx: Tx, actor: Actor, task: Task) -> None:
+    """Where two subtasks wrote one path, the later wins and the other stays under `earlier/`."""
+    done = tx.find(Task, parent=task.id, state="done", order="finished_at seq")
+    revised = {subtask.revises for subtask in done}
+    gathered: dict[str, tuple[str, HandedIn]] = {}
+    for subtask in (subtask for subtask in done if subtask.id not in revised):
+        for file in keys.presentable(subtask.files):
+            source, other = gathered.get(file["path"], ("", file))
+            if other["hash"] != file["hash"]:
+                path = f"earlier/{source}/{other['path']}"
+                gathered[path] = (source, {**other, "path": path})
+            gathered[file["path"]] = (subtask.id, file)
+    folder = keys.task_folder(task.id)
+    # What a person put in the folder stays as they left it.
+    kept = {f.key for f in files.live(tx, folder) if f.author != SERVER.name}
+    wanted = [file for _, file in gathered.values() if folder + file["path"] not in kept]
+    files.copy_into(tx, SERVER.name, folder, wanted)
+
+
+def missing_deliverables(task: Task) -> list[str]:
+    """A deliverable is a file, or a folder with a file in it."""
+    paths = {file["path"] for file in task.files}
+    return [
+        wanted
+        for wanted in task.deliverables
+        if wanted not in paths and not any(path.startswith(f"{wanted}/") for path in paths)
+    ]
+
+
+def record_verdict(tx: Tx, lease: Lease, verdict: Verdict) -> None:
+    leases.require(tx, lease)
+    task = tx.change(tx.one(Task, id=lease.task), check_output=verdict.output)
+    tx.log(
+        SERVER, "task.checked", task.id, task=task.id, passed=verdict.passed, output=verdict.output
+    )
+    if not verdict.passed:
+        _send_back(tx, SERVER, task, f"The checks failed.\n\n{text.block(verdict.output)}")
+    elif task.reviewer:
+        request_review(tx, transitions.move(tx, SERVER, task, "review"))
+    else:
+        transitions.move(
+            tx, SERVER, task, "done", verified="checked" if task.checks else "unchecked"
+        )
+
+
+def record_fault(tx: Tx, lease: Lease, problem: str) -> None:
+    """The checks could not be run at all, which costs the Worker no attempt."""
+    leases.require(tx, lease)
+    detail = f"The server could not run the checks: {problem}"
+    transitions.block(tx, SERVER, tx.one(Task, id=lease.task), "stuck", detail)
+
+
+def _send_back(
+    tx: Tx, actor: Actor, task: Task, why: str, new_assignee: Account | None = None
+) -> None:
+    left = task.max_attempts - task.attempts
+    feedback = f"[server] Attempt {task.attempts} was not accepted. {why}"
+    if left > 0:
+        returned = f"{reports.label(task)} goes back, with {text.counted(left, 'attempt')} left."
+        messages.notice(
+            tx,
+            task.work_room,
+            f"{returned} {why}",
+            to=task.assignee,
+            task=task.id,
+            priority=messages.NORMAL,
+        )
+        task = transitions.move(tx, actor, task, "queued")
+        if new_assignee:
+            task = give_to(tx, actor, task, new_assignee)
+    else:
+        detail = f"Attempt {task.attempts} of {task.max_attempts} was not accepted. {why}"
+        task = transitions.move(tx, actor, task, "failed", detail)
+    conversations.deliver(tx, conversations.for_task(tx, task), feedback, task.person, wakes=False)
+
+
+def give_to(tx: Tx, actor: Actor, task: Task, assignee: Account) -> Task:
+    """Change hands, keeping the files. The caller has authorised it."""
+    if assignee.name == task.reviewer:
+        raise Conflict(f"{assignee.name} reviews {task.id}, and cannot review its own work.")
+    changes: dict[str, object] = {"assignee": assignee.name, "asked_of": assignee.name}
+    if assignee.is_agent:
+        person = directory.account(tx, task.person)
+        room = tasks.work_room(tx, assignee, person, task.requester, task.private)
+        changes |= {"team": assignee.team, "work_room": room, "briefed": False}
+        if task.project and not task.parent:
+            rooms.admit(tx, tx.one(Room, id=rooms.project_room(task.project)), [assignee.name])
+    tx.log(actor, "task.reassigned", task.id, task=task.id, assignee=assignee.name)
+    if assignee.name != task.assignee:
+        moved = f"{reports.label(task)} goes from {task.assignee} to {assignee.name}."
+        messages.notice(tx, task.work_room, moved, task=task.id)
+        tasks.note_plan_change(tx, actor, task.project, moved)
+    unread = tx.find(Pending, conversation=conversations.task_conversation_id(task), order="seq")
+    if task.state == "blocked":
+        task = tx.change(task, resume_state="queued")
+    task = transitions.restart(tx, actor, task, **changes)
+    for pending in unread:
+        tx.change(pending, conversation=conversations.for_task(tx, task).id)
+    if assignee.is_agent:
+        reports.announce(tx, actor, task)
+    return task
+
+
+def request_review(tx: Tx, task: Task) -> None:
+    reviewer = directory.account(tx, task.reviewer or task.person)
+    heading = f"Review {reports.label(task)} by {task.assignee}."
+    summary = text.quote(text.clipped(task.summary, reports.MAX_QUOTED_CHARS))
+    if not reviewer.is_agent:
+        in_room = reviewer.name in tx.one(Room, id=task.report_room).members
+        room = task.report_room if in_room else reviewer.room
+        how = f"Answer `/approve {task.id}`, or `/deny {task.id} <what to change>`."
+        messages.notice(
+            tx, room, f"{heading}\n\n{summary}\n\n{how}", to=reviewer.name, task=task.id
+        )
+        reports.attach_files(tx, task, room)
+        return
+    person = directory.account(tx, task.person)
+    room = tasks.work_room(tx, reviewer, person, task.requester, task.private)
+    if reviewer.role == "manager":
+        room = task.report_room
+    messages.notice(tx, room, heading, to=reviewer.name, task=task.id, priority=messages.NORMAL)
+    conversation = tx.add(
+        Conversation(
+            transitions.review_conversation_id(task),
+            reviewer.name,
+            "review",
+            room,
+            task.person,
+            task.id,
+        )
+    )
+    paths = ", ".join(file["path"] for file in keys.presentable(task.files)[:100]) or "none"
+    request = (
+        f"[server] {heading} Judge whether it does what was asked, then call review.\n\n"
+        f"{documents.spec_markdown(task)}\nIts author says:\n{summary}\n\n"
+        f"Files in {keys.task_folder(task.id)}: {paths}"
+    )
+    conversations.deliver(tx, conversation, request, task.person)
+
+
+def review(tx: Tx, actor: Actor, task_id: str, approved: bool, notes: str) -> Task:
+    """The named reviewer decides; the person whom the task is for, or the admin, may too."""
+    task = directory.task(tx, actor, task_id)
+    if task.state != "review":
+        raise Conflict(f"{task.id} is {task.state}, not in review.")
+    if actor.name not in (task.reviewer, task.person) and not access.is_admin(actor):
+        raise Forbidden(f"{task.id} is for {task.reviewer} to review.")
+    if approved:
+        detail = f"Approved by {actor.name}. {text.one_line(notes)}".strip()
+        return transitions.move(tx, actor, task, "done", detail, verified="reviewed")
+    why = f"{actor.name} asks for changes:\n\n{text.quote(notes or 'No details were given.')}"
+    _send_back(tx, actor, task, why, _successor(tx, task))
+    return tx.one(Task, id=task.id)
+
+
+def request_revision(tx: Tx, actor: Actor, task_id: str, notes: str) -> Task:
+    """Send the task that this one reviews back for rework, and wait for the result."""
+    task = directory.task(tx, actor, task_id)
+    if not task.return_to or task.assignee != actor.name or task.state != "running":
+        raise Conflict(f"{task.id} is not a running task of yours that reviews another.")
+    task = tx.change(task, attempts=task.attempts + 1)
+    if task.attempts >= task.max_attempts:
+        detail = f"It has asked for {task.attempts} revisions. The last: {text.one_line(notes)}"
+        return transitions.block(tx, actor, task, "stuck", detail)
+    target = tx.one(Task, id=task.return_to)
+    successor = _successor(tx, task) or _successor(tx, target)
+    notes = f"{actor.name} asks for a revision:\n\n{notes}"
+    # The plan gave this right, so the request does not need the Worker's own.
+    planned = replace(actor, task=None, conversation=None)
+    return tasks.rework(tx, planned, target, notes, successor.name if successor else None)
+
+
+def _successor(tx: Tx, task: Task) -> Account | None:
+    if task.reassign_to in (None, task.assignee, task.reviewer):
+        return None
+    return tx.first(Account, name=task.reassign_to)
+
+
+def override(tx: Tx, actor: Actor, task_id: str, note: str) -> Task:
+    """A person accepts a hand-in that did not pass, or is still being judged."""
+    task = directory.task(tx, actor, task_id)
+    if not access.is_admin(actor) and actor.name != task.person:
+        raise Forbidden(f"Only {task.person} or the admin can accept {task.id} as it is.")
+    detail = f"By {actor.name}. {note}".strip()
+    return transitions.move(tx, actor, task, "done", detail, verified="override")

@@ -1,0 +1,109 @@
+"""Room messages. Each is recorded, and queued for Matrix, in the transaction that causes it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from hiclaw.domain import access
+from hiclaw.domain.access import Actor
+from hiclaw.domain.records import SYSTEM, Attachment, Delivery, Json, Message, Room
+from hiclaw.domain.text import timestamp
+from hiclaw.ledger.transaction import Tx, above, below
+from hiclaw.operations import directory
+
+# Outbox priorities: Matrix is slow, so what a person waits for goes first.
+URGENT, NORMAL, BACKGROUND = 0, 1, 2
+
+
+def post(
+    tx: Tx,
+    actor: Actor,
+    room_id: str,
+    body: str,
+    *,
+    kind: Literal["text", "notice", "progress", "file"] = "text",
+    mentions: Sequence[str] = (),
+    task: str | None = None,
+    attachment: Attachment | None = None,
+    reply_to: int | None = None,
+    matrix_id: str | None = None,
+    priority: int = NORMAL,
+) -> Message:
+    """With `matrix_id` the message came from Matrix, and is not sent back."""
+    room = tx.one(Room, id=room_id)
+    present = [name for name in mentions if name in room.members]
+    message = tx.add(
+        Message(
+            room_id, actor.name, body, tx.now, kind, present, task, attachment, reply_to, matrix_id
+        )
+    )
+    tx.change(room, last_message=message.seq)
+    tx.log(actor, "message.posted", str(message.seq), room=room_id)
+    if matrix_id is None:
+        enqueue(tx, Delivery(room_id, "send", priority, message.seq))
+    return message
+
+
+def notice(
+    tx: Tx,
+    room_id: str,
+    body: str,
+    *,
+    to: str | None = None,
+    task: str | None = None,
+    priority: int = URGENT,
+) -> None:
+    """Speak as the server, which no agent can. `to` is mentioned, if they are in the room."""
+    mentions = [to] if to and to in tx.one(Room, id=room_id).members else []
+    body = f"@{mentions[0]} {body}" if mentions else body
+    post(
+        tx,
+        access.SERVER,
+        room_id,
+        body,
+        kind="notice",
+        mentions=mentions,
+        task=task,
+        priority=priority,
+    )
+
+
+def edit(tx: Tx, actor: Actor, message: Message, body: str) -> None:
+    """Matrix gets a message's latest text, so edits that wait in the outbox merge."""
+    tx.change(message, body=body)
+    tx.log(actor, "message.edited", str(message.seq), room=message.room)
+    if not tx.first(Delivery, room=message.room, message=message.seq):
+        enqueue(tx, Delivery(message.room, "edit", BACKGROUND, message.seq))
+
+
+def enqueue(tx: Tx, delivery: Delivery) -> None:
+    tx.add(delivery)
+    tx.signal("outbox", delivery.room, str(delivery.priority))
+
+
+def history(
+    tx: Tx, actor: Actor, room_id: str, limit: int, before: int | None, after: int | None
+) -> list[Json]:
+    """Oldest first: the page after `after`, or else the newest page before `before`."""
+    room = directory.room(tx, actor, room_id)
+    if after is not None:
+        page = tx.find(Message, room=room.id, seq=above(after), order="seq", limit=limit)
+    else:
+        end = below(before or room.last_message + 1)
+        page = tx.find(Message, room=room.id, seq=end, order="-seq", limit=limit)[::-1]
+    return [view(message) for message in page]
+
+
+def view(message: Message) -> Json:
+    return {
+        "id": message.seq,
+        "room": message.room,
+        "sender": message.sender,
+        "body": message.body,
+        "kind": message.kind,
+        "fromServer": message.sender == SYSTEM,
+        "at": timestamp(message.at),
+        "mentions": message.mentions,
+        "task": message.task,
+        "attachment": message.attachment,
+        "replyTo": message.reply_to,
+    }

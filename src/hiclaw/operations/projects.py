@@ -1,0 +1,190 @@
+"""Projects: a room, and a plan of tasks that a person confirms."""
+
+from hiclaw.domain import access, keys, plans, text
+from hiclaw.domain.access import SERVER, Actor
+from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from hiclaw.domain.lifecycle import MOVING, OPEN
+from hiclaw.domain.records import MANAGER, Json, Project, Room, Task
+from hiclaw.domain.requests import ProjectRequest
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import (
+    directory,
+    files,
+    messages,
+    planning,
+    rooms,
+    switches,
+    task_views,
+    tasks,
+    transitions,
+)
+
+
+def create(tx: Tx, actor: Actor, request: ProjectRequest) -> Project:
+    if actor.task:
+        raise Conflict("Within a task, delegate subtasks instead of starting a project.")
+    admin = directory.admin(tx)
+    person = actor.person if actor.person.is_person else admin
+    project = tx.add(
+        Project(
+            tasks.new_id(tx, "proj"),
+            request.title,
+            actor.name,
+            person.name,
+            actor.room or person.room,
+            tx.now,
+            origin=actor.conversation,
+            team=actor.account.team,
+            private=tasks.is_private(tx, actor),
+        )
+    )
+    room_id, host = (
+        rooms.project_room(project.id),
+        actor.name if actor.account.is_agent else MANAGER,
+    )
+    members = [admin.name, person.name, host]
+    title = f"Project: {project.title}"
+    rooms.ensure(tx, Room(room_id, title, f"hiclaw-{room_id}", "project", members, host))
+    tx.log(actor, "project.created", project.id, title=project.title)
+    planning.set_tasks(tx, actor, project, request.tasks)
+    outline = planning.outline(tx, project)
+    if switches.is_on(tx, "yolo"):
+        started = f"YOLO mode confirmed the plan of {project.id}: {project.title}\n\n{outline}"
+        messages.notice(tx, project.report_room, started)
+        return _activate(tx, SERVER, project)
+    how = f"Write `confirm` or `/approve {project.id}` to start, or `/deny {project.id}`."
+    proposal = f"Plan for {project.id}: {project.title}\n\n{outline}\n\n{how}"
+    messages.notice(tx, project.report_room, proposal, to=person.name)
+    messages.notice(tx, room_id, proposal, priority=messages.NORMAL)
+    return tx.one(Project, id=project.id)
+
+
+def confirm(tx: Tx, actor: Actor, project_id: str) -> Project:
+    if not actor.account.is_person:
+        raise Forbidden("Only a person can confirm a plan.")
+    return _activate(tx, actor, _in_state(owned(tx, actor, project_id), "planning"))
+
+
+def _activate(tx: Tx, actor: Actor, project: Project) -> Project:
+    project = tx.change(project, state="active", confirmed_at=project.confirmed_at or tx.now)
+    _record(tx, actor, project, "started")
+    for task in tx.find(Task, project=project.id, state=("waiting", "blocked"), order="-seq"):
+        task = tx.one(Task, id=task.id)
+        if task.state == "waiting":
+            transitions.release(tx, actor, task)
+        elif task.reason == "paused":
+            transitions.unblock(tx, actor, task)
+    transitions.finish_project(tx, project.id)
+    return tx.one(Project, id=project.id)
+
+
+def pause(tx: Tx, actor: Actor, project_id: str) -> Project:
+    project = tx.change(_in_state(owned(tx, actor, project_id), "active"), state="paused")
+    for task in tx.find(Task, project=project.id, state=MOVING):
+        transitions.block(tx, actor, task, "paused", "Its project is paused.", quiet=True)
+    _record(tx, actor, project, "paused")
+    return project
+
+
+def resume(tx: Tx, actor: Actor, project_id: str) -> Project:
+    return _activate(tx, actor, _in_state(owned(tx, actor, project_id), "paused"))
+
+
+def cancel(tx: Tx, actor: Actor, project_id: str) -> Project:
+    project = _in_state(owned(tx, actor, project_id), "planning", "active", "paused")
+    project = tx.change(project, state="cancelled")
+    unfinished = tx.find(Task, project=project.id, parent=None, state=(*OPEN, "failed"))
+    planning.cancel_all(tx, actor, unfinished, "Its project was cancelled.")
+    _record(tx, actor, project, "cancelled")
+    return project
+
+
+def complete(tx: Tx, actor: Actor, project_id: str) -> Project:
+    """Close a project with what is done. One with no task left completes by itself."""
+    project = _in_state(owned(tx, actor, project_id), "active", "paused")
+    if task := tx.first(Task, project=project.id, state=MOVING):
+        raise Conflict(f"{task.id} is still {task.state}. Wait for it, or cancel it.")
+    tx.change(project, state="active")
+    unfinished = tx.find(Task, project=project.id, parent=None, state=(*OPEN, "failed"))
+    planning.cancel_all(tx, actor, unfinished, "Its project was closed.")
+    transitions.finish_project(tx, project.id)
+    return tx.one(Project, id=project.id)
+
+
+def visible(tx: Tx, actor: Actor, project_id: str) -> Project:
+    project = tx.first(Project, id=project_id)
+    if project is None or not _sees(tx, actor, project):
+        raise NotFound(f"There is no project {project_id!r}.")
+    return project
+
+
+def owned(tx: Tx, actor: Actor, project_id: str) -> Project:
+    project = visible(tx, actor, project_id)
+    if not access.owns_project(actor, project):
+        raise Forbidden(f"Only {project.person} or the admin can change {project.id}.")
+    return project
+
+
+def listing(tx: Tx, actor: Actor) -> list[Json]:
+    found = tx.find(Project, order="-created_at")
+    return [view(tx, project) for project in found if _sees(tx, actor, project)]
+
+
+def get(tx: Tx, actor: Actor, project_id: str) -> Json:
+    project = visible(tx, actor, project_id)
+    planned = task_views.listing(tx, actor, project=project.id, limit=10_000)["tasks"]
+    return view(tx, project) | {"tasks": planned[::-1], "changeLog": project.change_log}
+
+
+def view(tx: Tx, project: Project) -> Json:
+    states = [task.state for task in files.plan_tasks(tx, project) if task.state != "cancelled"]
+    return {
+        "id": project.id,
+        "title": project.title,
+        "status": project.state,
+        "person": project.person,
+        "team": project.team,
+        "room": rooms.project_room(project.id),
+        "plan": f"{keys.project_folder(project.id)}plan.md",
+        "doneTasks": states.count("done"),
+        "totalTasks": len(states),
+        "createdAt": text.timestamp(project.created_at),
+        "confirmedAt": text.timestamp(project.confirmed_at),
+    }
+
+
+def edit_plan(tx: Tx, actor: Actor, project_id: str, content: bytes) -> None:
+    """Apply a person's edit of plan.md as changes to the project."""
+    if not actor.account.is_person:
+        raise Forbidden("Only a person can edit plan.md.")
+    project = _in_state(owned(tx, actor, project_id), "planning", "active", "paused")
+    try:
+        parsed = plans.parse_plan(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise plans.line_error(line, "this is not UTF-8; save the file as UTF-8") from None
+    if parsed.changes_seen is not None and parsed.changes_seen < len(project.change_log):
+        raise Conflict(
+            f"plan.md has changed since this copy: {project.change_log[-1]}. Fetch it again."
+        )
+    if not parsed.lines:
+        raise Invalid("plan.md lists no task. To drop the project, cancel it.")
+    planning.apply_edit(tx, actor, project, parsed)
+
+
+def _sees(tx: Tx, actor: Actor, project: Project) -> bool:
+    if project.private and actor.account.is_agent and actor.person.name != project.person:
+        return False
+    return access.sees_room(actor, tx.one(Room, id=rooms.project_room(project.id)))
+
+
+def _in_state(project: Project, *states: str) -> Project:
+    if project.state not in states:
+        raise Conflict(f"{project.id} is {project.state}, not {' or '.join(states)}.")
+    return project
+
+
+def _record(tx: Tx, actor: Actor, project: Project, what: str) -> None:
+    tx.log(actor, f"project.{what}", project.id)
+    tx.signal("files", keys.project_folder(project.id))
+    messages.notice(tx, rooms.project_room(project.id), f"{actor.name} {what} {project.id}.")

@@ -1,0 +1,167 @@
+"""Tasks as the API, the CLI and the console show them."""
+
+from collections.abc import Sequence
+
+from hiclaw.domain import access, budgets, documents, keys, text, transcript
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import NotFound
+from hiclaw.domain.lifecycle import State
+from hiclaw.domain.records import (
+    Account,
+    Conversation,
+    HandedIn,
+    Json,
+    Meter,
+    Project,
+    Task,
+)
+from hiclaw.ledger.transaction import Tx, below
+from hiclaw.operations import conversations, directory, files, reports, spend, switches, transitions
+
+
+def get(tx: Tx, actor: Actor, task_id: str) -> Json:
+    return detailed(tx, directory.task(tx, actor, task_id))
+
+
+def detailed(tx: Tx, task: Task) -> Json:
+    return _views(tx, [task])[0] | {
+        "spec": task.spec,
+        "setup": task.setup,
+        "checkOutput": task.check_output,
+        "subtasks": [sub.id for sub in tx.find(Task, parent=task.id, order="seq")],
+    }
+
+
+def visible(tx: Tx, actor: Actor, **where: object) -> list[Task]:
+    found = tx.find(Task, order="-seq", limit=None, **where)
+    return [task for task in found if access.sees_task(actor, task)]
+
+
+def listing(
+    tx: Tx,
+    actor: Actor,
+    states: Sequence[State] = (),
+    assignee: str | None = None,
+    project: str | None = None,
+    limit: int = 500,
+    before: str | None = None,
+) -> Json:
+    """Newest first. `total` counts every match, and `before` names the last task of a page."""
+    asked = {"state": tuple(states), "assignee": assignee, "project": project}
+    where = {name: value for name, value in asked.items() if value}
+    end = directory.task(tx, actor, before).seq if before else 1 << 62
+    if access.is_admin(actor):
+        total = tx.count(Task, **where)
+        page = tx.find(Task, order="-seq", limit=limit, seq=below(end), **where)
+    else:
+        matches = visible(tx, actor, **where)
+        total, page = len(matches), [task for task in matches if task.seq < end][:limit]
+    return {"tasks": _views(tx, page), "total": total}
+
+
+def handed_in(tx: Tx, actor: Actor, task_id: str, path: str) -> HandedIn:
+    for file in directory.task(tx, actor, task_id).files:
+        if file["path"] == path:
+            return file
+    raise NotFound(f"{task_id} handed in no file {path!r}.")
+
+
+def steps(tx: Tx, actor: Actor, task_id: str) -> list[Json]:
+    """What was said and run for a task, without the model's reasoning."""
+    task = directory.task(tx, actor, task_id)
+    entries = [
+        (entry, conversation.agent)
+        for conversation in tx.find(Conversation, task=task.id)
+        for entry in conversations.entries(tx, conversation.id, 0)
+    ]
+    return [
+        {"agent": agent, **transcript.loaded(entry.content).model_dump(exclude={"reasoning"})}
+        for entry, agent in sorted(entries, key=lambda pair: pair[0].seq)
+    ]
+
+
+def waits_for(tx: Tx, task: Task) -> str | None:
+    if task.state == "blocked":
+        return text.one_line(f"{task.reason}: {task.detail}")
+    if task.state == "review":
+        return f"review by {task.reviewer}"
+    if task.state == "waiting":
+        if unmet := transitions.unmet(tx, task):
+            return text.one_line(", ".join(task_id for task_id, _ in unmet))
+        project = tx.one(Project, id=task.project) if task.project else None
+        if project and project.state in ("planning", "paused"):
+            return "the plan's confirmation" if project.state == "planning" else "its project"
+        return "its subtasks"
+    if task.state != "queued":
+        return None
+    assignee = tx.first(Account, name=task.assignee)
+    if assignee is None or assignee.is_person:
+        return f"{task.assignee} to hand it in"
+    if switches.is_on(tx, "paused"):
+        return "everything to be resumed"
+    if assignee.obstacle or assignee.state == "Stopped":
+        return f"{assignee.name}: {assignee.obstacle or 'it is stopped'}"
+    running = tx.first(Task, assignee=task.assignee, state="running")
+    return f"{task.assignee} to finish another task" if running else "a free slot"
+
+
+def line(tx: Tx, task: Task) -> str:
+    waiting = waits_for(tx, task)
+    state = f"{task.state}, waits for {waiting}" if waiting else task.verified or task.state
+    if task.state == "done":
+        state = f"done, {task.verified}"
+    return f"- {reports.label(task)} ({task.assignee}): {state}"
+
+
+def _views(tx: Tx, page: list[Task]) -> list[Json]:
+    scopes = tuple(budgets.task_scope(task.id) for task in page)
+    meters = {meter.scope: meter for meter in tx.find(Meter, scope=scopes)}
+    needs = files.needs_by_task(tx, page)
+    return [
+        _view(task)
+        | spend.view(meters[scope])
+        | {"dependsOn": needs[task.id], "waitsFor": waits_for(tx, task)}
+        for task, scope in zip(page, scopes, strict=True)
+    ]
+
+
+def _view(task: Task) -> Json:
+    return {
+        "id": task.id,
+        "title": task.title,
+        "state": task.state,
+        "reason": task.reason,
+        "detail": task.detail,
+        "verified": task.verified,
+        "testsBy": documents.whose_tests(task) if task.attempts else None,
+        "assignee": task.asked_of,
+        "heldBy": task.assignee,
+        "requester": task.requester,
+        "person": task.person,
+        "reviewer": task.reviewer,
+        "attempts": task.attempts,
+        "maxAttempts": task.max_attempts,
+        "priority": task.priority,
+        "checks": task.checks,
+        "deliverables": task.deliverables,
+        "summary": task.summary,
+        "files": [
+            {
+                "path": file["path"],
+                "key": keys.task_folder(task.id) + file["path"],
+                "size": file["size"],
+                "hash": file["hash"],
+                "url": reports.attachment(task, file)["url"],
+            }
+            for file in keys.presentable(task.files)
+        ],
+        "parent": task.parent,
+        "project": task.project,
+        "phase": task.phase,
+        "revises": task.revises,
+        "schedule": task.schedule,
+        "private": task.private,
+        "room": task.work_room,
+        "createdAt": text.timestamp(task.created_at),
+        "updatedAt": text.timestamp(task.updated_at),
+    }

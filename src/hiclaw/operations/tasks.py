@@ -1,0 +1,240 @@
+"""Asking for work."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+from hiclaw.domain import access, guards, keys, text
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, NotFound, choices
+from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.records import Account, Conversation, Dependency, Entry, Project, Room, Task
+from hiclaw.domain.requests import TaskRequest
+from hiclaw.files.store import digest
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import conversations, directory, files, reports, rooms, spend, transitions
+
+
+def new_id(tx: Tx, prefix: str) -> str:
+    return f"{prefix}-{datetime.fromtimestamp(tx.now, UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def note_plan_change(tx: Tx, actor: Actor, project_id: str | None, change: str) -> None:
+    if project_id:
+        project = tx.one(Project, id=project_id)
+        entry = f"{text.timestamp(tx.now)} {actor.name}: {text.one_line(change)}"
+        tx.change(project, change_log=[*project.change_log, entry])
+        tx.signal("files", keys.project_folder(project_id))
+
+
+def create(
+    tx: Tx, actor: Actor, request: TaskRequest, idempotency_key: str | None = None, **fields: Any
+) -> Task:
+    """`fields` place the task in a project or a schedule, or tie it to the one it revises."""
+    if idempotency_key:
+        fields["idempotency_key"] = f"{actor.name}/{idempotency_key}"
+        fields["request_hash"] = digest(request.model_dump_json().encode())
+        if earlier := tx.first(Task, idempotency_key=fields["idempotency_key"]):
+            if earlier.request_hash != fields["request_hash"]:
+                raise Conflict(f"This Idempotency-Key made {earlier.id}, from another request.")
+            return earlier
+    task = _record(tx, actor, request, directory.assignee(tx, actor, request.assignee), fields)
+    reports.announce(tx, actor, task)
+    return transitions.release(tx, actor, task)
+
+
+def _record(
+    tx: Tx, actor: Actor, request: TaskRequest, assignee: Account, fields: dict[str, Any]
+) -> Task:
+    _require_affordable(tx, actor, request)
+    fields = _placement(tx, actor, fields) | fields
+    needs = [_dependency(tx, actor, name, fields) for name in dict.fromkeys(request.depends_on)]
+    task_id = new_id(tx, "task")
+    while tx.first(Task, id=task_id):
+        task_id = new_id(tx, "task")
+    person = directory.account(tx, fields["person"])
+    task = tx.add(
+        Task(
+            id=task_id,
+            title=request.title,
+            spec=request.spec,
+            assignee=assignee.name,
+            asked_of=directory.bare_name(request.assignee),
+            team=assignee.team,
+            work_room=work_room(tx, assignee, person, fields["requester"], fields["private"]),
+            created_at=tx.now,
+            updated_at=tx.now,
+            priority=request.priority,
+            hops=actor.hops + 1,
+            setup=request.setup,
+            checks=request.checks,
+            deliverables=request.deliverables,
+            reviewer=reviewer(tx, actor, request.reviewer, assignee),
+            max_attempts=request.max_attempts,
+            **fields,
+        )
+    )
+    for needed in needs:
+        tx.add(Dependency(task.id, needed))
+    for path, content in request.inputs.items():
+        key = keys.task_folder(task.id) + keys.INPUTS + path.removeprefix(keys.INPUTS)
+        files.write_text(tx, actor.name, keys.checked(key), content)
+    spend.open_meter(tx, task, request.budget)
+    tx.log(actor, "task.created", task.id, task=task.id, title=task.title, assignee=task.assignee)
+    return task
+
+
+def _placement(tx: Tx, actor: Actor, given: dict[str, Any]) -> dict[str, Any]:
+    """Whom the task is for, where its results go and whose part it is."""
+    person = actor.person if actor.person.is_person else directory.admin(tx)
+    place = {"requester": actor.name, "person": person.name}
+    if actor.task and "revises" not in given:
+        parent = tx.one(Task, id=actor.task)
+        if len(parent.ancestors) + 1 >= guards.MAX_DEPTH:
+            raise Conflict(f"Delegation goes at most {guards.MAX_DEPTH} levels deep.")
+        if tx.count(Task, parent=parent.id) >= guards.MAX_SUBTASKS:
+            raise Conflict(f"A task has at most {guards.MAX_SUBTASKS} subtasks.")
+        shared = parent.team and not parent.private
+        return place | {
+            "parent": parent.id,
+            "ancestors": [*parent.ancestors, parent.id],
+            "project": parent.project,
+            "private": parent.private,
+            "report_room": rooms.team_room(parent.team or "") if shared else parent.work_room,
+        }
+    if actor.conversation and not given:
+        asked = tx.count(Task, origin=actor.conversation, state=OPEN, project=None)
+        if asked >= guards.MAX_OPEN_PER_CONVERSATION:
+            raise Conflict(f"{asked} tasks from this room are open, which is the most allowed.")
+    return place | {
+        "origin": actor.conversation,
+        "private": is_private(tx, actor),
+        "report_room": actor.room or person.room,
+    }
+
+
+def is_private(tx: Tx, actor: Actor) -> bool:
+    """The admin's room with the Manager is the front desk; any other person's is private."""
+    if actor.person.role != "person" or not actor.room:
+        return False
+    return actor.room == actor.person.room or tx.one(Room, id=actor.room).kind == "private"
+
+
+def work_room(tx: Tx, assignee: Account, person: Account, requester: str, private: bool) -> str:
+    if private and person.role == "person":
+        return rooms.ensure_private_room(tx, person, assignee, requester).id
+    return person.room if private else assignee.room
+
+
+def reviewer(tx: Tx, actor: Actor, name: str, assignee: Account) -> str | None:
+    if not name:
+        return None
+    found = directory.lookup(tx, name)
+    if found is None or found.role == "consumer":
+        valid = [who.name for who in tx.find(Account) if who.is_person or who.is_agent]
+        raise Invalid(f"There is no reviewer named {name!r}. Valid names: {choices(name, valid)}.")
+    if found.name == assignee.name:
+        raise Invalid(f"{found.name} cannot review its own work.")
+    if found.is_agent and found.name != actor.name:
+        for asker in actor.both:
+            if refused := access.why_refused(found, asker):
+                raise Forbidden(f"{refused}.")
+    return found.name
+
+
+def _dependency(tx: Tx, actor: Actor, task_id: str, fields: dict[str, Any]) -> str:
+    try:
+        needed = directory.task(tx, actor, task_id)
+    except NotFound:
+        raise Invalid(f"dependsOn: there is no task {task_id!r}.") from None
+    if fields.get("parent") and needed.state != "done" and needed.parent != fields["parent"]:
+        raise Invalid(f"dependsOn: a subtask can wait only for other subtasks, not for {task_id}.")
+    return needed.id
+
+
+def _require_affordable(tx: Tx, actor: Actor, request: TaskRequest) -> None:
+    tokens = request.budget.tokens if request.budget else None
+    beyond = tokens is not None and tokens > tx.settings.task_budget_tokens
+    if beyond and actor.account.is_agent and not actor.task and not actor.approved:
+        summary = f"start the task “{request.title}” with a budget of {tokens:,} tokens"
+        raise NeedsApproval("create_task", request.given(), summary)
+
+
+def rework(tx: Tx, actor: Actor, done: Task, notes: str, assignee: str | None = None) -> Task:
+    """A new task with the files and context of a done one. Its open dependants wait for it."""
+    if done.state != "done":
+        raise Conflict(f"{done.id} is {done.state}; only a done task can be reworked.")
+    while later := tx.first(Task, revises=done.id, state=(*OPEN, "done"), order="-seq"):
+        if later.state != "done":
+            raise Conflict(f"{done.id} is already being reworked in {later.id}.")
+        done = later
+    name = assignee or done.assignee
+    agent = tx.first(Account, name=name)
+    if agent is None or not agent.is_agent:
+        raise Conflict(f"{name} is not an agent here. Name another assignee.")
+    request = TaskRequest.model_construct(
+        title=done.title,
+        spec=f"{notes}\n\n## This follows up on {done.id}, which asked\n\n{done.spec}"[:100_000],
+        assignee=name,
+        setup=done.setup,
+        checks=done.checks,
+        deliverables=done.deliverables,
+        priority=done.priority,
+    )
+    task = _record(tx, actor, request, agent, _inherited(tx, actor, done))
+    task = tx.change(task, reviewer=done.reviewer if done.reviewer != name else None)
+    folder = keys.task_folder(task.id)
+    files.copy_into(tx, actor.name, folder, done.files + files.freeze(tx, done, inputs=True))
+    for needed in files.needs_of(tx, done.id):
+        tx.add(Dependency(task.id, needed))
+    if name == done.assignee:
+        _carry_context(tx, done, task)
+    reports.announce(tx, actor, task)
+    note_plan_change(tx, actor, task.project, f"{task.id} revises {done.id}")
+    _gate_dependants(tx, actor, done, task)
+    return transitions.release(tx, actor, task)
+
+
+def _inherited(tx: Tx, actor: Actor, done: Task) -> dict[str, Any]:
+    fields = {name: getattr(done, name) for name in ("project", "phase", "private", "reassign_to")}
+    fields |= {"revises": done.id, "origin": None}
+    if done.project:
+        project = tx.one(Project, id=done.project)
+        if project.state == "cancelled":
+            fields["project"] = None
+        elif project.state == "completed" and not done.parent:
+            tx.change(project, state="active")
+    in_open_parent = done.parent and tx.one(Task, id=done.parent).state in OPEN
+    if in_open_parent:
+        fields |= {"parent": done.parent, "ancestors": done.ancestors}
+    elif done.parent:
+        fields["project"] = None
+    if in_open_parent or not actor.account.is_person or done.private:
+        kept = ("requester", "person", "report_room", "origin")
+        fields |= {name: getattr(done, name) for name in kept}
+    return fields
+
+
+def _carry_context(tx: Tx, done: Task, task: Task) -> None:
+    conversation = conversations.for_task(tx, task)
+    earlier = tx.first(Conversation, id=conversations.task_conversation_id(done))
+    for entry in conversations.entries(tx, earlier.id, earlier.start) if earlier else ():
+        tx.add(Entry(conversation.id, entry.content))
+
+
+def _gate_dependants(tx: Tx, actor: Actor, done: Task, revision: Task) -> None:
+    for dependant in transitions.dependants(tx, done):
+        if dependant.state in ("done", "cancelled"):
+            continue
+        tx.remove(Dependency, task=dependant.id, needs=done.id)
+        tx.add(Dependency(dependant.id, revision.id))
+        if dependant.return_to == done.id:
+            dependant = tx.change(dependant, return_to=revision.id)
+        if dependant.briefed:
+            note = f"[server] {done.id} was reworked. Its new files are in ../{revision.id}/."
+            conversation = conversations.for_task(tx, dependant)
+            conversations.deliver(tx, conversation, note, dependant.person, wakes=False)
+        if dependant.state == "blocked":
+            tx.change(dependant, resume_state="queued")
+        elif dependant.state not in ("waiting", "failed"):
+            transitions.restart(tx, actor, dependant)

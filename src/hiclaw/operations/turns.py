@@ -1,0 +1,258 @@
+"""The ledger's side of an agent's turn. Every write here is fenced by the turn's lease."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from hiclaw.domain import access, chat, cron, guards, text
+from hiclaw.domain.access import SERVER, Actor
+from hiclaw.domain.records import Account, Conversation, Entry, Lease, Message, Pending, Room, Task
+from hiclaw.domain.transcript import Call, Heard, Reply, Result
+from hiclaw.files.store import digest
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import chat as chatting
+from hiclaw.operations import (
+    conversations,
+    directory,
+    hand_in,
+    leases,
+    messages,
+    models,
+    transitions,
+)
+
+PROGRESS_LINES = 8
+MAX_ROSTER = 50
+PROVIDER_RETRY_SECONDS = 60
+SILENCE = ("", "NO_REPLY", "HEARTBEAT_OK")
+
+Failure = Literal["provider", "outage", "budget", "stuck"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    actor: Actor
+    conversation: Conversation
+    entries: list[Entry]
+    model: str
+    addressed: bool  # a person has just spoken, and will want the answer in the room
+
+
+def held(tx: Tx, lease: Lease) -> tuple[Actor, Conversation]:
+    leases.require(tx, lease)
+    conversation = tx.one(Conversation, id=lease.scope)
+    return _actor(tx, conversation), conversation
+
+
+def _actor(tx: Tx, conversation: Conversation) -> Actor:
+    agent, person = (
+        tx.one(Account, name=conversation.agent),
+        directory.account(tx, conversation.person),
+    )
+    task = conversation.task if conversation.kind != "room" else None
+    return Actor(agent, person, task, conversation.id, conversation.room, conversation.hops)
+
+
+def begin_step(tx: Tx, lease: Lease, seen: int) -> Step:
+    """Take in what has arrived, unless calls of the last reply still await their results."""
+    actor, conversation = held(tx, lease)
+    taken: list[Pending] = []
+    if not conversation.unanswered:
+        taken = tx.find(Pending, conversation=conversation.id, order="seq")
+        starting = not conversation.in_turn
+        if conversation.kind == "room":
+            conversation, taken = _for_one_person(tx, conversation, taken)
+            actor = _actor(tx, conversation)
+        if actor.account.role != "worker" and (starting or not seen):
+            conversation = _tell_roster(tx, actor, conversation)
+        for pending in taken:
+            tx.remove(Pending, seq=pending.seq)
+            conversations.append(tx, conversation.id, Heard(text=pending.text))
+    addressed = any(pending.from_person for pending in taken)
+    fresh = {"reminded": False, "recent_calls": []} if addressed else {}
+    conversation = tx.ensure(conversation, in_turn=True, **fresh)
+    entries = conversations.entries(tx, conversation.id, max(seen, conversation.start))
+    return Step(actor, conversation, entries, models.model_of(tx, actor.account), addressed)
+
+
+def _for_one_person(
+    tx: Tx, conversation: Conversation, waiting: list[Pending]
+) -> tuple[Conversation, list[Pending]]:
+    """A turn carries one person's rights, so what others ask waits for a turn of its own."""
+    waking = [pending for pending in waiting if pending.wakes]
+    person = waking[0].person if waking and not conversation.in_turn else conversation.person
+    own = [pending for pending in waking if pending.person == person]
+    hops = conversation.hops
+    if own:
+        hops = 0 if any(p.from_person for p in own) else max(pending.hops for pending in own)
+    taken = [pending for pending in waiting if pending.person == person or not pending.wakes]
+    return tx.ensure(conversation, person=person, hops=hops), taken
+
+
+def roster(tx: Tx, actor: Actor) -> dict[str, str]:
+    """Whom the actor can give work to."""
+    where = {"team": actor.account.team} if actor.account.role == "leader" else {}
+    entries = {}
+    for agent in tx.find(Account, role=("worker", "leader"), order="name", limit=None, **where):
+        if not access.why_unassignable(actor, agent):
+            name, kind = (agent.team, "Team") if agent.role == "leader" else (agent.name, "Worker")
+            unavailable = ", unavailable" if agent.obstacle or agent.state == "Stopped" else ""
+            entries[name or agent.name] = f"{kind}{unavailable}. {agent.about}".strip()
+    return entries
+
+
+def _tell_roster(tx: Tx, actor: Actor, conversation: Conversation) -> Conversation:
+    everyone = roster(tx, actor)
+    listed = dict(list(everyone.items())[:MAX_ROSTER])
+    known: dict[str, str] = conversation.roster.get("listed", {})
+    today = f"{datetime.fromtimestamp(tx.now, cron.zone(tx.settings.zone_name)):%A %Y-%m-%d}"
+    now = {"listed": listed, "total": len(everyone), "today": today}
+    if now == conversation.roster:
+        return conversation
+    lines = [f"- {name}: {about}" for name, about in listed.items() if known.get(name) != about]
+    lines += [f"- {name}: no longer available" for name in known if name not in everyone]
+    if len(everyone) > len(listed):
+        lines.append(f"There are {len(everyone)} in all; `status` can search them.")
+    told = f"[server] Today is {today} ({tx.settings.zone_name})."
+    if lines or not everyone:
+        heading = "Changes to whom you can delegate to" if known else "You can delegate to"
+        told = "\n".join([f"{told} {heading}:", *(lines or ["nobody yet"])])
+    conversations.append(tx, conversation.id, Heard(text=told))
+    return tx.change(conversation, roster=now)
+
+
+def record_reply(tx: Tx, lease: Lease, reply: Reply, addressed: bool, doing: list[str]) -> bool:
+    """Store the model's reply and show it. Returns whether the turn goes on."""
+    actor, conversation = held(tx, lease)
+    conversations.append(tx, conversation.id, reply)
+    conversation = tx.ensure(
+        conversation, unanswered=[call.id for call in reply.calls], stalled=False
+    )
+    tx.change(actor.account, active_at=tx.now)
+    words = "" if reply.text.strip() in SILENCE else reply.text.strip()
+    if words and reply.calls and not addressed and conversation.kind != "room":
+        doing = [text.one_line(words, 200), *doing]
+    elif words:
+        _speak(tx, actor, conversation, words)
+    if doing:
+        _show_progress(tx, actor, conversation, doing)
+    if reply.calls:
+        return True
+    if conversation.kind == "room":
+        if reply.cut_off or (addressed and not reply.text.strip()):
+            problem = "was cut off at its output limit" if reply.cut_off else "was empty"
+            messages.notice(tx, conversation.room, f"The reply of {actor.name}'s model {problem}.")
+        conversations.end_turn(tx, tx.one(Conversation, id=conversation.id))
+        return False
+    return _after_silence(tx, actor, conversation)
+
+
+def _speak(tx: Tx, actor: Actor, conversation: Conversation, words: str) -> None:
+    """Within a task, mentions wake nobody: the server does the reporting."""
+    for start in range(0, len(words), chat.MAX_MESSAGE_CHARS):
+        part = words[start : start + chat.MAX_MESSAGE_CHARS]
+        in_room = access.sees_room(actor, tx.one(Room, id=conversation.room))
+        if conversation.kind == "room" and in_room and part.strip():
+            chatting.say(tx, actor, conversation.room, part)
+        else:
+            messages.post(tx, actor, conversation.room, part, task=conversation.task)
+
+
+def _show_progress(tx: Tx, actor: Actor, conversation: Conversation, doing: list[str]) -> None:
+    lines = [f"- {line}" for line in doing]
+    if conversation.progress:
+        message = tx.one(Message, seq=conversation.progress)
+        heading, *earlier = message.body.splitlines()
+        messages.edit(
+            tx, actor, message, "\n".join([heading, *(earlier + lines)[-PROGRESS_LINES:]])
+        )
+        return
+    verb = "Reviewing" if conversation.kind == "review" else "Working on"
+    heading = f"{verb} [{conversation.task}]" if conversation.task else "Working"
+    body = "\n".join([heading, *lines[-PROGRESS_LINES:]])
+    message = messages.post(
+        tx,
+        actor,
+        conversation.room,
+        body,
+        kind="progress",
+        task=conversation.task,
+        priority=messages.BACKGROUND,
+    )
+    tx.change(conversation, progress=message.seq)
+
+
+def _after_silence(tx: Tx, actor: Actor, conversation: Conversation) -> bool:
+    """A task's or review's model stopped without a call."""
+    task = tx.one(Task, id=conversation.task)
+    if tx.first(Pending, conversation=conversation.id, wakes=True):
+        return True
+    if conversation.kind == "task" and transitions.has_moving_subtasks(tx, task):
+        transitions.move(tx, actor, task, "waiting")
+        return False
+    ends = "review" if conversation.kind == "review" else "submit or ask"
+    if conversation.reminded:
+        _give_up(tx, conversation, "stuck", f"{actor.name} stopped twice without calling {ends}.")
+        return False
+    tx.change(conversation, reminded=True)
+    reminder = (
+        f"[server] {task.id} is still open, and words do not close it. Go on, then call {ends}."
+    )
+    conversations.append(tx, conversation.id, Heard(text=reminder))
+    return True
+
+
+def record_result(tx: Tx, conversation_id: str, call: Call, output: str, failed: bool) -> None:
+    """The caller has checked the lease, and taken the call off `unanswered`."""
+    conversation = tx.one(Conversation, id=conversation_id)
+    fingerprint = digest(f"{call.name}\0{call.arguments}\0{output}".encode())[:12]
+    recent = [*conversation.recent_calls, fingerprint][-guards.REMEMBERED_CALLS :]
+    repeats = guards.repeats(recent)
+    if repeats > 2:
+        output += f"\n[server] This call has now had this result {repeats} times. Try another way."
+    conversations.append(tx, conversation_id, Result(call=call.id, text=output, failed=failed))
+    if not conversation.in_turn:
+        return
+    conversation = tx.change(conversation, recent_calls=recent)
+    if repeats >= guards.MAX_REPEATS:
+        tx.log(SERVER, "guard.repeated_call", conversation.agent, task=conversation.task)
+        problem = f"made the same {text.code(call.name[:80])} call {repeats} times with one result"
+        _give_up(tx, conversation, "stuck", f"{conversation.agent} {problem}.")
+
+
+def take_call(tx: Tx, conversation_id: str, call: Call) -> bool:
+    """Take a call off the open ones. False if the turn has ended and answered it already."""
+    conversation = tx.one(Conversation, id=conversation_id)
+    tx.change(conversation, unanswered=[i for i in conversation.unanswered if i != call.id])
+    return call.id in conversation.unanswered
+
+
+def fail(tx: Tx, lease: Lease, failure: Failure, detail: str) -> None:
+    _, conversation = held(tx, lease)
+    _give_up(tx, conversation, failure, detail)
+
+
+def _give_up(tx: Tx, conversation: Conversation, failure: Failure, detail: str) -> None:
+    by_provider = failure in ("provider", "outage")
+    if conversation.kind == "room":
+        conversations.end_turn(tx, conversation, detail)
+        tx.change(conversation, stalled=by_provider)
+        hint = " Write again to retry, or switch with `/model <name>`." if by_provider else ""
+        body = f"{conversation.agent} could not go on. {detail}{hint}"
+        messages.notice(tx, conversation.room, body, to=conversation.person)
+        return
+    task = tx.one(Task, id=conversation.task)
+    if conversation.kind == "review" and failure != "budget":
+        conversations.end_turn(tx, conversation, detail)
+        body = f"{conversation.agent} could not review {task.id}. {detail}"
+        messages.notice(tx, task.report_room, body, task=task.id)
+        hand_in.request_review(tx, tx.change(task, reviewer=task.person))
+    elif failure == "outage":
+        # One notice for an outage, not one for each try.
+        again = conversation.stalled
+        retry_at = tx.now + PROVIDER_RETRY_SECONDS
+        detail += " It will be tried again every minute."
+        transitions.block(tx, SERVER, task, "provider", detail, quiet=again, retry_at=retry_at)
+        tx.change(conversation, stalled=True)
+    else:
+        transitions.block(tx, SERVER, task, failure, detail)
