@@ -1,0 +1,114 @@
+"""Sandboxes from bubblewrap: no network, no capabilities, and only the host's programs."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from hiclaw.domain.errors import CannotStart
+from hiclaw.sandbox import guest
+from hiclaw.sandbox.backend import Started
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+_PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
+_CONFIGURATION = ("alternatives", "ld.so.cache", "ssl/certs", "ssl/openssl.cnf", "fonts")
+_OWN_CONFIGURATION = {
+    "passwd": "root:x:0:0:agent:/root:/bin/bash\n",
+    "group": "root:x:0:\n",
+    "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "gitconfig": "[init]\n\tdefaultBranch = main\n",
+}
+
+
+class Bubblewrap:
+    def __init__(self, data_dir: Path) -> None:
+        self._program = shutil.which("bwrap") or ""
+        python = shutil.which("python3", path="/usr/bin:/usr/local/bin")
+        if not self._program or not python:
+            missing = "python3" if self._program else "bubblewrap"
+            raise CannotStart(
+                f"Workers never run without a sandbox, which needs {missing}. Install it "
+                f"(`sudo apt install {missing}`), or start with scripts/up."
+            )
+        self._folder = data_dir / "sandboxes"
+        _remove(self._folder)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._options = [*self._isolation(), *self._programs(python, data_dir)]
+        self._command = [python, "-I", "-S", "/opt/hiclaw/guest.py"]
+
+    async def start(self) -> Started:
+        scratch = Path(tempfile.mkdtemp(dir=self._folder))
+        own = []
+        for name in ("root", "tmp"):
+            (scratch / name).mkdir()
+            own += ["--bind", str(scratch / name), f"/{name}"]
+        # A socket, unlike a pipe, cannot be reopened by the guest's children through /proc.
+        ours, theirs = socket.socketpair()
+        with theirs:
+            reader, writer = await asyncio.open_connection(sock=ours)
+            # The sandbox can read bubblewrap's own environment, so that is empty too.
+            process = subprocess.Popen(
+                [self._program, *self._options, *own, "--remount-ro", "/", *self._command],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.PIPE,
+                env={},
+                start_new_session=True,
+            )
+
+        async def destroy() -> str:
+            process.kill()
+            return await asyncio.to_thread(_clean_up, process, scratch)
+
+        return Started(reader, writer, destroy)
+
+    def advice(self, problem: str) -> str:
+        return (
+            f"bubblewrap cannot make a sandbox here ({problem}). Allow user namespaces: on Ubuntu, "
+            "add an AppArmor profile for bwrap; elsewhere, raise the sysctl "
+            "user.max_user_namespaces. See docs/operating.md."
+        )
+
+    def _isolation(self) -> list[str]:
+        usage = subprocess.run([self._program, "--help"], capture_output=True, text=True).stdout
+        options = "--unshare-all --unshare-user --die-with-parent --new-session --cap-drop ALL"
+        options += " --uid 0 --gid 0 --hostname sandbox --proc /proc --dev /dev --chdir /"
+        options += f" --setenv PATH {SYSTEM_PATH}:/opt/hiclaw/bin --setenv HOME /root"
+        options += " --setenv LANG C.UTF-8 --setenv TERM dumb --setenv PAGER cat"
+        return options.split() + ["--disable-userns"] * ("--disable-userns" in usage)
+
+    def _programs(self, python: str, data_dir: Path) -> list[str]:
+        options = ["--ro-bind", guest.__file__, "/opt/hiclaw/guest.py"]
+        options += ["--symlink", python, "/opt/hiclaw/bin/python"]
+        paths = [
+            Path(root, name) for root in ("/usr", "/usr/local", "/") for name in _PROGRAM_FOLDERS
+        ]
+        for path in paths:
+            if path.is_symlink():
+                options += ["--symlink", os.readlink(path), str(path)]  # noqa: PTH115
+            elif path.is_dir():
+                options += ["--ro-bind", str(path), str(path)]
+                if data_dir.is_relative_to(path):
+                    options += ["--tmpfs", str(data_dir)]
+        for name in _CONFIGURATION:
+            options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+        for name, content in _OWN_CONFIGURATION.items():
+            (self._folder / name).write_text(content)
+            options += ["--ro-bind", str(self._folder / name), f"/etc/{name}"]
+        return options
+
+
+def _clean_up(process: subprocess.Popen[bytes], scratch: Path) -> str:
+    # The pipe closes when the guest has ended, and the kernel ends the rest of a sandbox with it.
+    _, complaint = process.communicate()
+    _remove(scratch)
+    return complaint[-500:].decode(errors="replace").strip()
+
+
+def _remove(folder: Path) -> None:
+    """With coreutils, which cope with any depth and never follow a sandbox's links."""
+    for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+        subprocess.run([*command, folder], capture_output=True, env={"PATH": SYSTEM_PATH})

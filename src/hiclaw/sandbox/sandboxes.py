@@ -1,0 +1,159 @@
+"""Starting and ending sandboxes, and the requests that a guest serves."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from pydantic import BaseModel, Field
+
+from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.text import one_line, storable
+from hiclaw.sandbox import guest
+from hiclaw.sandbox.backend import Backend, Started
+from hiclaw.sandbox.stream import Channel, GuestError, SandboxLost, Stream
+
+START_SECONDS = 60
+TRANSFER_SECONDS = 900
+GRACE_SECONDS = 15
+KEPT_OUTPUT_BYTES = 12_000  # of the start, and again of the end
+
+
+class Ran(BaseModel):
+    output: str = Field(max_length=2 * KEPT_OUTPUT_BYTES + 100)
+    status: int
+    timed_out: bool = Field(alias="timedOut")
+
+
+class Scan(BaseModel):
+    changed: list[tuple[str, int, bool, bool]]  # path, size, executable, regular
+    removed: list[str]
+
+
+class _Done(BaseModel):
+    pass
+
+
+class _Fetched(BaseModel):
+    size: int = Field(0, ge=0)
+    problem: str | None = Field(None, max_length=200)
+
+
+class Sandbox:
+    def __init__(self, started: Started) -> None:
+        self.started = started
+        self.stream = Stream(started.reader, started.writer)
+
+    async def run(self, command: str, cwd: str, env: dict[str, str], timeout: float) -> Ran:
+        arguments = {"command": command, "cwd": cwd, "env": env, "keep": KEPT_OUTPUT_BYTES}
+        async with self._request(
+            "run", timeout + GRACE_SECONDS, timeout=timeout, **arguments
+        ) as it:
+            ran = await it.receive(Ran)
+        ran.output = storable(ran.output)
+        return ran
+
+    async def read(self, path: str, most: int) -> bytes:
+        async with self._request("fetch", paths=[path], most=most, follow=True) as channel:
+            return await channel.read_all(await _size(channel, most))
+
+    async def write(self, path: str, content: bytes) -> None:
+        async with self._request("write", path=path, size=len(content)) as channel:
+            await channel.write(content)
+            await channel.receive(_Done)
+
+    async def place(self, bodies: AsyncIterable[bytes], **layout: object) -> None:
+        async with self._request("place", TRANSFER_SECONDS, **layout) as channel:
+            async for chunk in bodies:
+                await channel.write(chunk)
+            await channel.receive(_Done)
+
+    async def scan(self, folders: list[str], ignored: tuple[str, ...]) -> Scan:
+        async with self._request("scan", folders=folders, ignored=ignored) as channel:
+            return await channel.receive(Scan)
+
+    async def fetch(
+        self,
+        paths: list[str],
+        most: int,
+        take: Callable[[str, int, AsyncIterator[bytes]], Awaitable[None]],
+    ) -> dict[str, str]:
+        """Hand each file's bytes to `take`. Returns why the others could not be read."""
+        problems = {}
+        async with self._request("fetch", paths=paths, most=most, follow=False) as channel:
+            for path in paths:
+                try:
+                    size = await _size(channel, most)
+                except GuestError as error:
+                    problems[path] = str(error)
+                else:
+                    await take(path, size, channel.read(size))
+        return problems
+
+    @asynccontextmanager
+    async def _request(
+        self, verb: str, seconds: float = TRANSFER_SECONDS, /, **arguments: object
+    ) -> AsyncIterator[Channel]:
+        try:
+            async with asyncio.timeout(seconds):
+                with self.stream.channel() as channel:
+                    await channel.send({"do": verb, **arguments})
+                    yield channel
+        except TimeoutError:
+            raise SandboxLost("it stopped answering") from None
+
+
+async def _size(channel: Channel, most: int) -> int:
+    fetched = await channel.receive(_Fetched)
+    if fetched.problem is not None:
+        raise GuestError(one_line(storable(fetched.problem)))
+    if fetched.size > most:
+        raise SandboxLost("it sent more than was asked for")
+    return fetched.size
+
+
+class Sandboxes:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._live: set[Sandbox] = set()
+        self._ending: set[asyncio.Future[str]] = set()
+
+    async def start(self) -> Sandbox:
+        try:
+            sandbox = Sandbox(await self._backend.start())
+        except OSError as error:
+            raise SandboxLost(f"it could not be started: {error.strerror}") from None
+        self._live.add(sandbox)
+        try:
+            await asyncio.wait_for(sandbox.stream.greet(), START_SECONDS)
+        except (SandboxLost, TimeoutError) as error:
+            complaint = await asyncio.shield(self.end(sandbox))
+            raise SandboxLost(one_line(complaint or str(error) or "it did not start")) from None
+        except BaseException:
+            self.end(sandbox)
+            raise
+        return sandbox
+
+    def end(self, sandbox: Sandbox) -> asyncio.Future[str]:
+        """Does not wait, so that it is safe to call while being cancelled."""
+        self._live.discard(sandbox)
+        sandbox.stream.close()
+        ending = asyncio.ensure_future(sandbox.started.destroy())
+        self._ending.add(ending)
+        ending.add_done_callback(self._ending.discard)
+        return ending
+
+    def renew(self) -> None:
+        """A guest that misses this for long ends its own sandbox."""
+        for sandbox in self._live:
+            sandbox.stream.send_frame(guest.RENEW, 0)
+
+    async def prove(self) -> None:
+        try:
+            self.end(await self.start())
+        except SandboxLost as lost:
+            raise CannotStart(self._backend.advice(str(lost))) from None
+
+    async def close(self) -> None:
+        for sandbox in list(self._live):
+            self.end(sandbox)
+        await asyncio.gather(*self._ending)

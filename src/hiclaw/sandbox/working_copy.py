@@ -1,0 +1,217 @@
+"""A sandbox's copy of stored files: put in before a step, and compared after it."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field, replace
+
+from pathspec import GitIgnoreSpec
+
+from hiclaw.domain import keys
+from hiclaw.domain.errors import Invalid
+from hiclaw.domain.mounts import Change, Mount, Placed, is_writable
+from hiclaw.domain.text import storable
+from hiclaw.files.store import BodyStore
+from hiclaw.sandbox.sandboxes import Sandbox
+from hiclaw.sandbox.stream import SandboxLost
+
+MAX_FILES = 50_000
+MAX_TOTAL_BYTES = 4 << 30
+MAX_IGNORE_BYTES = 16_000
+_ROOT = f"{keys.SANDBOX_ROOT}/"
+# Marks a path whose content in the sandbox is not what the store holds.
+_ASTRAY = Placed("", 0, version=-1)
+
+
+@dataclass(slots=True)
+class Differences:
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    read_only: list[str] = field(default_factory=list)  # keys that were touched and may not be
+
+
+def sandbox_path(key: str) -> str:
+    return _ROOT + key.rstrip("/")
+
+
+class WorkingCopy:
+    def __init__(self, sandbox: Sandbox, bodies: BodyStore) -> None:
+        self.sandbox = sandbox
+        self._bodies = bodies
+        self._mounts: list[Mount] = []
+        self._held: dict[str, Placed] = {}
+        self._unsaved: dict[str, tuple[int, bool]] = {}  # kept back by a limit or by ignore rules
+
+    @property
+    def folder(self) -> str:
+        return sandbox_path(self._mounts[0].prefix)
+
+    def holds(self, key: str) -> bool:
+        return any(key.startswith(mount.prefix) for mount in self._mounts)
+
+    async def update(self, mounts: list[Mount], wanted: dict[str, Placed]) -> None:
+        self._mounts = mounts
+        wanted = {key: file for key, file in wanted.items() if not _in_ignored_folder(key)}
+        outdated = {
+            key: file
+            for key, file in wanted.items()
+            if (held := self._held.get(key)) is None
+            or (held.hash, held.executable) != (file.hash, file.executable)
+        }
+
+        async def bodies() -> AsyncIterator[bytes]:
+            for file in outdated.values():
+                if file.content is not None:
+                    yield file.content
+                else:
+                    async for chunk in self._bodies.stream(file.hash):
+                        yield chunk
+
+        def mode(key: str, file: Placed) -> int:
+            return (0o644 if is_writable(mounts, key) else 0o444) | (0o111 * file.executable)
+
+        sealed = [m.prefix + keys.INPUTS * m.writable for m in mounts if _has_read_only_part(m)]
+        await self.sandbox.place(
+            bodies(),
+            folders=[sandbox_path(mount.prefix) for mount in mounts],
+            sealed=list(map(sandbox_path, sealed)),
+            removed=[sandbox_path(key) for key in self._held if key not in wanted],
+            files=[[sandbox_path(key), f.size, mode(key, f)] for key, f in outdated.items()],
+        )
+        self._held = wanted
+
+    async def touched_read_only(self) -> list[str]:
+        found = Differences()
+        await self._scan(found)
+        return found.read_only
+
+    async def compare(self) -> Differences:
+        """Store the bodies of what changed. The caller commits `changes`, then calls `saved`."""
+        found = Differences()
+        candidates = await self._scan(found)
+        rules = [key for key in candidates if key.endswith(f"/{keys.IGNORE_FILE}")]
+        await self._take({key: candidates.pop(key) for key in rules}, found)
+        if rules or any(change.key.endswith(keys.IGNORE_FILE) for change in found.changes):
+            candidates = self._unsaved | candidates
+        for key in candidates:
+            self._unsaved.pop(key, None)
+        await self._take(self._within_limits(self._unignored(candidates, found), found), found)
+        if found.read_only:
+            found.notes.append(f"Read-only, so not saved: {_some(found.read_only)}")
+        return found
+
+    def saved(self, changes: list[Change], versions: dict[str, int]) -> None:
+        for change in changes:
+            if change.key not in versions:
+                self._held[change.key] = _ASTRAY
+            elif change.hash is None:
+                del self._held[change.key]
+            else:
+                version = versions[change.key]
+                self._held[change.key] = Placed(
+                    change.hash, change.size, change.executable, version
+                )
+
+    async def _scan(self, found: Differences) -> dict[str, tuple[int, bool]]:
+        """Record deletions and refusals, and return the files to fetch, with size and mode."""
+        folders = [sandbox_path(mount.prefix) for mount in self._mounts]
+        scan = await self.sandbox.scan(folders, keys.IGNORED_FOLDERS)
+        gone, candidates, unkept = [path.removeprefix(_ROOT) for path in scan.removed], {}, []
+        for path, size, executable, regular in scan.changed:
+            key = path.removeprefix(_ROOT)
+            if regular and self._is_valid(key):
+                candidates[key] = (size, executable)
+            else:
+                unkept.append(storable(key))
+                gone.append(key)
+        for key in dict.fromkeys([*candidates, *(key for key in gone if key in self._held)]):
+            if not is_writable(self._mounts, key):
+                found.read_only.append(key)
+                self._held[key] = replace(self._held.get(key, _ASTRAY), hash="")
+                candidates.pop(key, None)
+            elif key not in candidates:
+                found.changes.append(Change(key, self._held[key].version))
+        for key in gone:
+            self._unsaved.pop(key, None)
+        if unkept:
+            found.notes.append(f"Links, special files and odd names are not saved: {_some(unkept)}")
+        return candidates
+
+    def _is_valid(self, key: str) -> bool:
+        try:
+            return self.holds(keys.checked(key))
+        except Invalid:
+            return False
+
+    def _unignored(
+        self, candidates: dict[str, tuple[int, bool]], found: Differences
+    ) -> dict[str, tuple[int, bool]]:
+        """Ignore rules keep new files local. They never hide a change to a stored one."""
+        fresh = {change.key: change.hash for change in found.changes}
+        for mount in self._mounts if candidates else ():
+            key = mount.prefix + keys.IGNORE_FILE
+            rules_hash = fresh.get(key, self._held.get(key, _ASTRAY).hash)
+            if not rules_hash:
+                continue
+            lines = self._bodies.read(rules_hash, MAX_IGNORE_BYTES).decode("utf-8-sig", "replace")
+            # Many wildcards in one pattern make matching take exponential time.
+            usable = [line for line in lines.splitlines() if line.count("*") <= 4]
+            try:
+                rules = GitIgnoreSpec.from_lines(usable)
+            except ValueError as error:
+                found.notes.append(f"{keys.IGNORE_FILE} was not applied: {error}")
+                continue
+            for key in [key for key in candidates if key.startswith(mount.prefix)]:
+                if key not in self._held and rules.match_file(key.removeprefix(mount.prefix)):
+                    self._unsaved[key] = candidates.pop(key)
+        return candidates
+
+    def _within_limits(
+        self, candidates: dict[str, tuple[int, bool]], found: Differences
+    ) -> dict[str, tuple[int, bool]]:
+        if not candidates:
+            return candidates
+        others = [file.size for key, file in self._held.items() if key not in candidates]
+        count, total, refused = len(others), sum(others), []
+        for key, (size, _) in sorted(candidates.items(), key=lambda item: item[1]):
+            count, total = count + 1, total + size
+            if size > keys.MAX_FILE_BYTES or count > MAX_FILES or total > MAX_TOTAL_BYTES:
+                self._unsaved[key] = candidates.pop(key)
+                refused.append(key)
+        if refused:
+            found.notes.append(
+                f"Not saved, being past the limit of {MAX_FILES:,} files, "
+                f"{keys.MAX_FILE_BYTES >> 30} GiB each and {MAX_TOTAL_BYTES >> 30} GiB in all: "
+                f"{_some(refused)}. List what need not be kept in {keys.IGNORE_FILE}."
+            )
+        return candidates
+
+    async def _take(self, files: dict[str, tuple[int, bool]], found: Differences) -> None:
+        if not files:
+            return
+        allowance = MAX_TOTAL_BYTES
+
+        async def take(path: str, size: int, chunks: AsyncIterator[bytes]) -> None:
+            nonlocal allowance
+            allowance -= size
+            if allowance < 0:
+                raise SandboxLost("it sent more than it had announced")
+            key = path.removeprefix(_ROOT)
+            body, executable = await self._bodies.put_stream(chunks), files[key][1]
+            held = self._held.get(key, _ASTRAY)
+            if (held.hash, held.executable) != (body.hash, executable):
+                found.changes.append(Change(key, held.version, body.hash, body.size, executable))
+
+        paths = list(map(sandbox_path, files))
+        for path, problem in (await self.sandbox.fetch(paths, keys.MAX_FILE_BYTES, take)).items():
+            found.notes.append(f"Not saved: {path} ({problem})")
+
+
+def _has_read_only_part(mount: Mount) -> bool:
+    return not mount.writable or mount.prefix.startswith(keys.TASKS)
+
+
+def _in_ignored_folder(key: str) -> bool:
+    return any(name in keys.IGNORED_FOLDERS for name in key.split("/"))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
