@@ -1,0 +1,210 @@
+"""Carrying out the tool calls of one reply."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hiclaw.agents.tools import handing_in, hands
+from hiclaw.agents.tools.tool import Arguments, LedgerTool, SandboxTool, Tool
+from hiclaw.agents.workspace import Workspace
+from hiclaw.domain import keys, text
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Invalid, NeedsApproval, Refusal
+from hiclaw.domain.mounts import Change
+from hiclaw.domain.records import Account, Lease
+from hiclaw.domain.transcript import Call, Reply
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import approvals, files, turns
+from hiclaw.sandbox.stream import GuestError, SandboxLost
+
+_CONCURRENT = (hands.bash.name, hands.read.name)
+_INTERRUPTED = (
+    "Interrupted: the server stopped while this ran. It was not run again, and its changes to "
+    "files were not saved."
+)
+_AFTER_FAILURE = "Not run, because an earlier call in this reply failed."
+
+
+@dataclass(slots=True)
+class Outcome:
+    call: Call
+    output: str
+    failed: bool = False
+
+
+def describe(call: Call) -> str:
+    """One line for the progress message."""
+    try:
+        arguments = json.loads(call.arguments)
+        subject = next(arguments[key] for key in ("command", "path", "title") if key in arguments)
+    except (ValueError, TypeError, StopIteration, RecursionError):
+        return text.code(call.name[:60])
+    return text.code(text.one_line(text.storable(f"{call.name} {subject}"), 120))
+
+
+class Calls:
+    def __init__(self, ledger: Ledger, lease: Lease, workspace: Workspace) -> None:
+        self._ledger, self._lease, self._workspace = ledger, lease, workspace
+
+    async def run(
+        self, agent: Account, tools: list[Tool], reply: Reply, calls: list[Call], resumed: bool
+    ) -> None:
+        """In order, except that neighbouring commands and reads run together."""
+        by_name = {tool.name: tool for tool in tools}
+        failed = False
+        for group in _groups(calls, agent):
+            if resumed and any(call.name == hands.bash.name for call in group):
+                outcomes = [Outcome(call, _INTERRUPTED, True) for call in group]
+                await self._ledger.write(_record, self._lease, outcomes, [], [])
+            elif failed and group[0].name == handing_in.submit.name:
+                outcomes = [Outcome(group[0], _AFTER_FAILURE, True)]
+                await self._ledger.write(_record, self._lease, outcomes, [], [])
+            else:
+                outcomes = await self._run_group(agent, by_name, group, reply.cut_off)
+            failed |= any(outcome.failed for outcome in outcomes)
+            resumed = False
+
+    async def _run_group(
+        self, agent: Account, tools: dict[str, Tool], group: list[Call], cut_off: bool
+    ) -> list[Outcome]:
+        refused, runnable = [], []
+        for call in group:
+            try:
+                tool = _tool_named(tools, call.name)
+                arguments = tool.parse(call.arguments)
+            except Refusal as refusal:
+                hint = " Your reply was cut off at its output limit; use smaller steps." * cut_off
+                refused.append(Outcome(call, f"{refusal}{hint}", True))
+                continue
+            if isinstance(tool, LedgerTool):
+                return [await self._ledger.write(_operate, self._lease, tool, call, arguments)]
+            assert isinstance(tool, SandboxTool)
+            needs_grant = agent.tool_rules.get(tool.name) == "ask"
+            if needs_grant and (
+                held := await self._ledger.write(_clear_to_run, self._lease, call, arguments)
+            ):
+                return [held]
+            runnable.append((call, tool, arguments))
+        outcomes, changes, notes = await self._in_sandbox(agent, runnable)
+        outcomes = sorted(outcomes + refused, key=lambda outcome: group.index(outcome.call))
+        versions = await self._ledger.write(_record, self._lease, outcomes, changes, notes)
+        if changes:
+            self._workspace.copy.saved(changes, versions)
+            self._workspace.outdated |= len(versions) < len(changes)
+        return outcomes
+
+    async def _in_sandbox(
+        self, agent: Account, runnable: list[tuple[Call, SandboxTool, Arguments]]
+    ) -> tuple[list[Outcome], list[Change], list[str]]:
+        if not runnable:
+            return [], [], []
+        workspace = self._workspace
+        try:
+            await workspace.prepare(agent)
+            outcomes = await asyncio.gather(*(self._use(*item) for item in runnable))
+            found = await workspace.copy.compare()
+        except (SandboxLost, GuestError) as error:
+            workspace.close()
+            lost = (
+                f"The sandbox was lost ({error}), and this call's changes with it. The next call "
+                "gets a new one, with your files as they were before."
+            )
+            return [Outcome(call, lost, True) for call, _, _ in runnable], [], []
+        workspace.outdated |= bool(found.read_only)
+        return outcomes, found.changes, found.notes
+
+    async def _use(self, call: Call, tool: SandboxTool, arguments: Arguments) -> Outcome:
+        try:
+            return Outcome(call, await tool.run(self._workspace, arguments))
+        except (Refusal, GuestError) as error:
+            return Outcome(call, f"{tool.name} failed: {error}", True)
+
+
+def _groups(calls: list[Call], agent: Account) -> Iterator[list[Call]]:
+    def shares(call: Call) -> bool:
+        return call.name in _CONCURRENT and agent.tool_rules.get(call.name) != "ask"
+
+    group: list[Call] = []
+    for call in calls:
+        if group and not (shares(call) and shares(group[0])):
+            yield group
+            group = []
+        group.append(call)
+    if group:
+        yield group
+
+
+def _tool_named(tools: dict[str, Tool], name: str) -> Tool:
+    if name not in tools:
+        raise Invalid(f"You have no tool {name[:80]!r} here. Yours are: {', '.join(tools)}.")
+    return tools[name]
+
+
+def _record(
+    tx: Tx, lease: Lease, outcomes: list[Outcome], changes: list[Change], notes: list[str]
+) -> dict[str, int]:
+    """A step's files commit together with its results."""
+    actor, conversation = turns.held(tx, lease)
+    # A reviewer may build on the hand-in in its sandbox, but the stored files stay as they are.
+    local = [c for c in changes if conversation.kind == "review" and c.key.startswith(keys.TASKS)]
+    changes = [change for change in changes if not (local and change.key.startswith(keys.TASKS))]
+    versions, conflicts = files.save_step(tx, actor, changes, lease.token)
+    versions |= {change.key: change.base for change in local}
+    for outcome in outcomes:
+        remarks = [*notes, *conflicts][:10] if outcome is outcomes[-1] else []
+        output = "\n[server] ".join([outcome.output, *remarks])
+        if turns.take_call(tx, lease.scope, outcome.call):
+            turns.record_result(tx, lease.scope, outcome.call, output, outcome.failed)
+    return versions
+
+
+def _operate(tx: Tx, lease: Lease, tool: LedgerTool, call: Call, arguments: Arguments) -> Outcome:
+    actor, _ = turns.held(tx, lease)
+    turns.take_call(tx, lease.scope, call)
+    try:
+        with tx.attempt():
+            _require_grant(tx, actor, call, arguments)
+            outcome = Outcome(call, tool.run(tx, actor, arguments))
+    except NeedsApproval as need:
+        outcome = _await_approval(tx, actor, call, need)
+    except Refusal as refusal:
+        outcome = Outcome(call, f"Refused: {refusal}", True)
+    turns.record_result(tx, lease.scope, call, outcome.output, outcome.failed)
+    return outcome
+
+
+def _clear_to_run(tx: Tx, lease: Lease, call: Call, arguments: Arguments) -> Outcome | None:
+    """None if a person has approved this very call; otherwise ask one, and answer the call."""
+    actor, _ = turns.held(tx, lease)
+    try:
+        _require_grant(tx, actor, call, arguments)
+    except NeedsApproval as need:
+        turns.take_call(tx, lease.scope, call)
+        outcome = _await_approval(tx, actor, call, need)
+        turns.record_result(tx, lease.scope, call, outcome.output, outcome.failed)
+        return outcome
+    return None
+
+
+def _require_grant(tx: Tx, actor: Actor, call: Call, arguments: Arguments) -> None:
+    if actor.account.tool_rules.get(call.name) != "ask":
+        return
+    bound = {"tool": call.name, "arguments": arguments.given()}
+    if not approvals.use_tool_grant(tx, actor, bound):
+        shown = text.block(json.dumps(arguments.given(), indent=1, ensure_ascii=False))
+        summary = f"call {call.name} with:\n\n{shown}"
+        raise NeedsApproval(approvals.TOOL_CALL, bound, summary, admin_only=False)
+
+
+def _await_approval(tx: Tx, actor: Actor, call: Call, need: NeedsApproval) -> Outcome:
+    try:
+        with tx.attempt():
+            approval = approvals.request(tx, actor, need)
+    except Refusal as refusal:
+        return Outcome(call, f"Refused: {refusal}", True)
+    if approval.state == "used":
+        return Outcome(call, "Done.")
+    waits = f"Not done yet: a person has been asked to approve it ({approval.id})."
+    return Outcome(call, f"{waits} You will be told their answer; do not ask again.", True)

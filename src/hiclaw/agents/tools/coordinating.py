@@ -1,0 +1,154 @@
+"""The tools with which the Manager and Leaders hand out work and follow it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hiclaw.agents.tools import hands
+from hiclaw.agents.tools.tool import Arguments, LedgerTool
+from hiclaw.domain import keys, text
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Invalid
+from hiclaw.domain.fields import Line, Text
+from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.records import Json
+from hiclaw.domain.requests import Amendment, ProjectRequest, Replan, TaskRequest
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import (
+    directory,
+    file_access,
+    planning,
+    projects,
+    schedules,
+    steering,
+    task_views,
+    tasks,
+    turns,
+)
+
+MAX_LISTED = 40
+
+
+class Work(Arguments):
+    to: Annotated[Line, Field(description="A Worker's or Team's name")]
+    title: Text
+    spec: Text
+    checks: list[Text] = []
+    deliverables: Annotated[list[Text], Field(description="Paths in the task's folder")] = []
+
+    def as_request(self) -> Json:
+        fields = self.model_dump(exclude_unset=True)
+        return {"assignee": fields.pop("to"), **fields}
+
+
+class Delegate(Work):
+    depends_on: Annotated[list[Line], Field(description="Ids of tasks to wait for")] = []
+    reviewer: Annotated[Line, Field(description="An agent or person who must approve it")] = ""
+    setup: Annotated[Text, Field(description="A command to run before the checks")] = ""
+    inputs: Annotated[
+        dict[str, str],
+        Field(description="Path to text of read-only files, such as your tests; put in base/"),
+    ] = {}
+
+
+class Planned(Work):
+    id: Annotated[Line, Field(description="A label of your choice, or an existing task's id")]
+    phase: Line = ""
+    depends_on: list[Line] = []
+    reviewer: Line = ""
+    return_to: Annotated[Line, Field(description="A dependency that this task may send back")] = ""
+    reassign_to: Annotated[Line, Field(description="Who takes over if a revision is needed")] = ""
+
+
+class Plan(Arguments):
+    title: Text
+    tasks: list[Planned]
+    replaces: Annotated[Line, Field(description="A project's id, to replace its plan")] = ""
+
+
+class Steer(Arguments):
+    id: Annotated[Line, Field(description="A task's or project's id")]
+    action: Literal["message", "retry", "reassign", "amend", "pause", "resume", "cancel"]
+    text: Annotated[Text, Field(description="The message or advice; for amend, the new spec")] = ""
+    to: Line = ""
+    checks: list[Text] | None = None
+    priority: int | None = None
+
+
+class Status(Arguments):
+    about: Annotated[Line, Field(description="A task's id, or a word to look for")] = ""
+
+
+@LedgerTool
+def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
+    """Give a task to a Worker or Team. The result is reported without your asking."""
+    task = tasks.create(tx, actor, TaskRequest.parse(args.as_request()))
+    waiting = task_views.waits_for(tx, task)
+    held_up = f" It waits for {waiting}." if waiting and waiting != "a free slot" else ""
+    return f"Created {task.id} for {task.asked_of}.{held_up}"
+
+
+@LedgerTool
+def create_project(tx: Tx, actor: Actor, args: Plan) -> str:
+    """Propose a plan of several tasks. The server shows it to the person and runs it once they
+    confirm."""
+    plan = {"title": args.title, "tasks": [task.as_request() for task in args.tasks]}
+    if args.replaces:
+        planning.replan(tx, actor, projects.owned(tx, actor, args.replaces), Replan.parse(plan))
+        return f"The plan of {args.replaces} is replaced."
+    project = projects.create(tx, actor, ProjectRequest.parse(plan))
+    waits = " The plan is posted, and waits for confirmation." * (project.state == "planning")
+    return f"Created {project.id}.{waits}"
+
+
+@LedgerTool
+def steer_task(tx: Tx, actor: Actor, args: Steer) -> str:
+    """Act on a task. `message` steers it, answers its question, or if it is done starts a
+    follow-up with the same files. A project takes pause, resume and cancel."""
+    if args.id.startswith("proj-"):
+        if args.action not in ("pause", "resume", "cancel"):
+            raise Invalid("A project takes pause, resume or cancel. create_project replans it.")
+        return f"{args.id} is {getattr(projects, args.action)(tx, actor, args.id).state}."
+    match args.action:
+        case "message" if not args.text:
+            raise Invalid("Give the message in `text`.")
+        case "message" | "retry" | "resume" | "cancel":
+            task = getattr(steering, args.action)(tx, actor, args.id, args.text)
+        case "pause":
+            task = steering.pause(tx, actor, args.id)
+        case "reassign":
+            task = steering.reassign(tx, actor, args.id, args.to)
+            if args.text:
+                steering.tell(tx, actor, task, args.text)
+        case "amend":
+            changes = {"spec": args.text or None, "checks": args.checks, "priority": args.priority}
+            task = steering.amend(tx, actor, args.id, Amendment.parse(changes))
+    return f"{task.id} is {task.state}."
+
+
+@LedgerTool
+def status(tx: Tx, actor: Actor, args: Status) -> str:
+    """Look up Workers, Teams, tasks and schedules, when someone asks about them."""
+    if args.about.startswith("task-"):
+        task = directory.task(tx, actor, args.about)
+        paths = ", ".join(file["path"] for file in keys.presentable(task.files)[:MAX_LISTED])
+        summary = text.quote(text.clipped(task.summary, 2000))
+        facts = [task_views.line(tx, task), task.detail, summary, paths and f"Files: {paths}"]
+        return "\n".join(filter(None, facts))
+    found = task_views.visible(tx, actor, **({} if args.about else {"state": (*OPEN, "failed")}))
+    wanted = args.about.casefold()
+    found = [t for t in found if wanted in f"{t.title} {t.assignee} {t.project}".casefold()]
+    staff = [f"- {name}: {about}" for name, about in turns.roster(tx, actor).items()]
+    staff = [line for line in staff if wanted in line.casefold()]
+    lines = [f"Workers and Teams: {len(staff)}", *staff[:MAX_LISTED]]
+    lines.append(f"{'Tasks' if wanted else 'Unfinished tasks'}: {len(found)}")
+    lines += [task_views.line(tx, task) for task in found[:MAX_LISTED]]
+    return "\n".join([*lines, schedules.summary(tx, actor, actor.room)])
+
+
+@LedgerTool
+def read_file(tx: Tx, actor: Actor, args: hands.Read) -> str:
+    """Read a stored text file, such as shared/tasks/<id>/report.md."""
+    file = file_access.fetch(tx, actor, args.path.removeprefix(f"{keys.SANDBOX_ROOT}/"))
+    content = file.content or tx.bodies.read(file.hash, hands.MAX_TEXT_BYTES)
+    return hands.page(content, args)

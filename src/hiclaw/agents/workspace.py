@@ -1,0 +1,63 @@
+"""The sandbox of one turn, started when a tool first needs it."""
+
+import posixpath
+
+from hiclaw.domain.mounts import Mount, Placed
+from hiclaw.domain.records import Account, Conversation, Lease
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.signals import Signal
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import file_access, files
+from hiclaw.sandbox.sandboxes import Ran, Sandbox, Sandboxes
+from hiclaw.sandbox.working_copy import WorkingCopy
+
+
+class Workspace:
+    def __init__(self, ledger: Ledger, sandboxes: Sandboxes, lease: Lease) -> None:
+        self._ledger, self._sandboxes, self._lease = ledger, sandboxes, lease
+        self._copy: WorkingCopy | None = None
+        self._env: dict[str, str] = {}
+        self.outdated = True
+        self.command_timeout = ledger.settings.command_timeout
+
+    @property
+    def copy(self) -> WorkingCopy:
+        assert self._copy, "`prepare` comes first"
+        return self._copy
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.copy.sandbox
+
+    def on_files_changed(self, signal: Signal) -> None:
+        if self._copy and signal.detail != self._lease.token and self._copy.holds(signal.key):
+            self.outdated = True
+
+    async def prepare(self, agent: Account) -> None:
+        if self._copy and self.sandbox.stream.lost:
+            self.close()
+        if self._copy is None:
+            self._copy = WorkingCopy(await self._sandboxes.start(), self._ledger.bodies)
+            self.outdated = True
+        identity = {"NAME": agent.name, "EMAIL": f"{agent.handle}@hiclaw.invalid"}
+        git = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in identity.items()}
+        self._env = git | agent.env | {"HICLAW_WORKER_NAME": agent.name}
+        if self.outdated:
+            self.outdated = False
+            await self._copy.update(*await self._ledger.read(_contents, self._lease.scope))
+
+    async def run(self, command: str, timeout: float) -> Ran:
+        return await self.sandbox.run(command, self.copy.folder, self._env, timeout)
+
+    def resolve(self, path: str) -> str:
+        return posixpath.join(self.copy.folder, path.replace("~/", "/root/", path.startswith("~/")))
+
+    def close(self) -> None:
+        if self._copy:
+            self._sandboxes.end(self._copy.sandbox)
+            self._copy = None
+
+
+def _contents(tx: Tx, conversation_id: str) -> tuple[list[Mount], dict[str, Placed]]:
+    mounts = file_access.mounts_for(tx, tx.one(Conversation, id=conversation_id))
+    return mounts, files.snapshot(tx, mounts)

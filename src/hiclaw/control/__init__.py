@@ -1,0 +1,1 @@
+"""Background work that the ledger calls for."""

@@ -1,0 +1,78 @@
+"""Running a task's checks on its frozen hand-in, in a sandbox that no agent has touched."""
+
+import asyncio
+import os
+
+from hiclaw.domain import keys, text
+from hiclaw.domain.mounts import Mount, Placed
+from hiclaw.domain.records import Lease, Task
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import file_access, files, hand_in
+from hiclaw.operations.hand_in import Verdict
+from hiclaw.sandbox.sandboxes import Sandboxes
+from hiclaw.sandbox.stream import GuestError, SandboxLost
+from hiclaw.sandbox.working_copy import WorkingCopy
+
+TRIES = 3
+MAX_OUTPUT_CHARS = 6000
+
+
+class Checker:
+    def __init__(self, ledger: Ledger, sandboxes: Sandboxes) -> None:
+        self._ledger, self._sandboxes = ledger, sandboxes
+        # Checks have a time limit, so too many at once would fail work that is good.
+        self._slots = asyncio.Semaphore(4 * (os.cpu_count() or 1))
+
+    async def check(self, lease: Lease) -> None:
+        task, mounts, contents = await self._ledger.read(_hand_in, lease.task)
+        if missing := hand_in.missing_deliverables(task):
+            present = ", ".join(file["path"] for file in keys.presentable(task.files)[:30])
+            report = (
+                f"Missing deliverables: {', '.join(missing)}\nHanded in: {present or 'nothing'}"
+            )
+            await self._ledger.write(hand_in.record_verdict, lease, Verdict(False, report))
+            return
+        problem = ""
+        for _ in range(TRIES):
+            try:
+                verdict = await self._run(task, mounts, contents) if task.checks else Verdict(True)
+            except (SandboxLost, GuestError) as error:
+                problem = f"the sandbox failed {TRIES} times ({error})."
+            else:
+                await self._ledger.write(hand_in.record_verdict, lease, verdict)
+                return
+        await self._ledger.write(hand_in.record_fault, lease, problem)
+
+    async def _run(self, task: Task, mounts: list[Mount], contents: dict[str, Placed]) -> Verdict:
+        async with self._slots:
+            copy = WorkingCopy(await self._sandboxes.start(), self._ledger.bodies)
+            try:
+                await copy.update(mounts, contents)
+                return await self._run_commands(task, copy)
+            finally:
+                self._sandboxes.end(copy.sandbox)
+
+    async def _run_commands(self, task: Task, copy: WorkingCopy) -> Verdict:
+        timeout, log = self._ledger.settings.check_timeout, []
+        own_result = f"{keys.task_folder(task.id)}result.md"
+        for command in filter(None, [task.setup, *task.checks]):
+            ran = await copy.sandbox.run(command, copy.folder, {"CI": "true"}, timeout)
+            entry = f"$ {command}\n{ran.output}".rstrip()
+            if touched := [key for key in await copy.touched_read_only() if key != own_result]:
+                problem = f"changed read-only files: {', '.join(touched[:5])}"
+            elif ran.timed_out:
+                problem = f"killed after {timeout:g} seconds"
+            elif ran.status:
+                problem = f"exit status {ran.status}"
+            else:
+                log.append(entry)
+                continue
+            return Verdict(False, f"{text.clipped(entry, MAX_OUTPUT_CHARS)}\n[{problem}]")
+        return Verdict(True, text.clipped("\n".join(log), MAX_OUTPUT_CHARS))
+
+
+def _hand_in(tx: Tx, task_id: str | None) -> tuple[Task, list[Mount], dict[str, Placed]]:
+    task = tx.one(Task, id=task_id)
+    mounts = file_access.check_mounts(tx, task) if task.checks else []
+    return task, mounts, files.snapshot(tx, mounts)

@@ -1,0 +1,149 @@
+"""Starting turns and checks as the ledger calls for them, and ending those without a lease."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from hiclaw.domain.errors import LeaseLost
+from hiclaw.domain.records import Lease
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.signals import Signal
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import dispatch, hand_in, leases, turns
+
+log = structlog.get_logger()
+RENEW_SECONDS = 20
+CLAIMS_AT_ONCE = 32
+
+Work = Callable[[Lease], Awaitable[None]]
+
+
+class Dispatcher:
+    def __init__(
+        self, ledger: Ledger, run_turn: Work, run_check: Work, on_renewed: Callable[[], None]
+    ) -> None:
+        self._ledger = ledger
+        self._run_turn, self._run_check, self._on_renewed = run_turn, run_check, on_renewed
+        self._holder = secrets.token_hex(8)
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._woken = asyncio.Event()
+        # Dicts as ordered sets, so that agents are served in the order they were called.
+        self._agents: dict[str, None] = {}
+        self._checks: dict[str, None] = {}
+        self._short_of_slots: dict[str, None] = {}
+        self._look_everywhere = True
+
+    async def run(self) -> None:
+        with self._ledger.signals.listening(self._on_signal, "work", "check", "revoked"):
+            renewing = asyncio.create_task(self._renew())
+            try:
+                while True:
+                    self._woken.clear()
+                    await self._claim_safely()
+                    if not (self._agents or self._checks or self._look_everywhere):
+                        await self._woken.wait()
+            finally:
+                pending = [renewing, *self._running.values()]
+                for task in pending:
+                    task.cancel()
+                await asyncio.gather(*pending, return_exceptions=True)
+
+    def _on_signal(self, signal: Signal) -> None:
+        if signal.topic == "revoked":
+            if task := self._running.get(signal.key):
+                task.cancel()
+            return
+        if signal.topic == "check":
+            self._checks[signal.key] = None
+        elif signal.key:
+            self._agents[signal.key] = None
+        else:
+            self._look_everywhere = True
+        self._woken.set()
+
+    async def _claim_safely(self) -> None:
+        try:
+            await self._claim()
+        except Exception:
+            log.exception("could not claim work")
+            self._look_everywhere = True
+            await asyncio.sleep(1)
+
+    async def _claim(self) -> None:
+        if self._look_everywhere:
+            self._look_everywhere = False
+            agents, checks = await self._ledger.read(dispatch.backlog)
+            self._agents |= dict.fromkeys(agents)
+            self._checks |= dict.fromkeys(checks)
+        # People's chats need no slot, so they are answered however many tasks run.
+        slots = self._ledger.settings.max_turns - len(self._running)
+        claims = []
+        for name in _take(self._agents):
+            may_start = slots > 0
+            slots -= 1
+            if not may_start:
+                self._short_of_slots[name] = None
+            claims.append(self._ledger.write(dispatch.claim_turns, self._holder, name, may_start))
+        claims += [
+            self._ledger.write(dispatch.claim_check, self._holder, task_id)
+            for task_id in _take(self._checks)
+        ]
+        results = await asyncio.gather(*claims, return_exceptions=True)
+        for claimed in results:
+            for lease in claimed if isinstance(claimed, list) else ():
+                self._start(lease)
+        self._offer_free_slots()
+        if failure := next((r for r in results if isinstance(r, BaseException)), None):
+            raise failure
+
+    def _offer_free_slots(self) -> None:
+        free = self._ledger.settings.max_turns - len(self._running)
+        if waiting := _take(self._short_of_slots, max(free, 0)):
+            self._agents = dict.fromkeys(waiting) | self._agents
+            self._woken.set()
+
+    def _start(self, lease: Lease) -> None:
+        def forget(_: object) -> None:
+            del self._running[lease.token]
+            self._offer_free_slots()
+
+        self._running[lease.token] = asyncio.create_task(self._work(lease), name=lease.scope)
+        self._running[lease.token].add_done_callback(forget)
+
+    async def _work(self, lease: Lease) -> None:
+        try:
+            await (self._run_turn if lease.agent else self._run_check)(lease)
+        except LeaseLost:
+            pass
+        except Exception as error:
+            log.exception("work failed", scope=lease.scope)
+            problem = f"The server met an error ({type(error).__name__}); its log has the details."
+            # If this cannot be written either, the lease runs out and the work is put back.
+            with suppress(Exception):
+                if lease.agent:
+                    await self._ledger.write(turns.fail, lease, "stuck", problem)
+                else:
+                    await self._ledger.write(hand_in.record_fault, lease, problem)
+
+    async def _renew(self) -> None:
+        def renew(tx: Tx, tokens: set[str]) -> None:
+            leases.renew(tx, tokens, self._holder)
+            dispatch.put_back_expired(tx)
+
+        while True:
+            await asyncio.sleep(RENEW_SECONDS)
+            try:
+                await self._ledger.write(renew, set(self._running))
+                self._on_renewed()
+            except Exception:
+                log.exception("could not renew leases")
+
+
+def _take(queue: dict[str, None], most: int = CLAIMS_AT_ONCE) -> list[str]:
+    taken = [name for name, _ in zip(queue, range(most), strict=False)]
+    for name in taken:
+        del queue[name]
+    return taken

@@ -1,0 +1,87 @@
+"""Welcome mails. They carry a one-time link, never a password."""
+
+import asyncio
+import smtplib
+import ssl
+from contextlib import suppress
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+
+from hiclaw.domain.access import SERVER
+from hiclaw.domain.records import Account, Resource
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import credentials, directory, messages
+from hiclaw.settings import Settings
+
+RETRY_SECONDS = 600
+
+
+async def send_welcomes(ledger: Ledger) -> None:
+    reported: set[str] = set()
+    with ledger.signals.flag("people") as changed:
+        while True:
+            changed.clear()
+            for name, address in await ledger.read(_unwelcomed):
+                try:
+                    if mail := await ledger.write(_compose, name, address):
+                        await asyncio.to_thread(_send, ledger.settings, mail)
+                        await ledger.write(_mark_sent, name)
+                except (OSError, ValueError) as error:
+                    if name not in reported:
+                        reported.add(name)
+                        await ledger.write(_report, name, str(error))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), RETRY_SECONDS)
+
+
+def _unwelcomed(tx: Tx) -> list[tuple[str, str]]:
+    waiting = {person.name for person in tx.find(Account, role="person", email_sent=False)}
+    humans = tx.find(Resource, kind="Human")
+    return [(h.name, h.spec["email"]) for h in humans if h.name in waiting and h.spec.get("email")]
+
+
+def _compose(tx: Tx, name: str, address: str) -> EmailMessage | None:
+    person, settings = tx.first(Account, name=name, role="person"), tx.settings
+    if person is None:
+        return None
+    mail = EmailMessage()
+    mail["Subject"] = "Your HiClaw account"
+    mail["From"] = settings.smtp_from or settings.smtp_user
+    mail["To"] = address
+    mail["Date"], mail["Message-ID"] = formatdate(tx.now), make_msgid(domain="hiclaw.invalid")
+    mail.set_content(
+        f"Hello {person.display_name},\n\n"
+        "You have an account on HiClaw. Choose your password with this link, which works once "
+        f"and for seven days:\n\n{credentials.invitation_link(tx, name)}\n\n"
+        f"Then log in as {person.handle} at {settings.url}, in a browser or any Matrix client.\n"
+    )
+    return mail
+
+
+def _send(settings: Settings, mail: EmailMessage) -> None:
+    security, context = settings.smtp_security, ssl.create_default_context()
+    if security == "auto":
+        security = "tls" if settings.smtp_port == 465 else "starttls"
+    address = (settings.smtp_host, settings.smtp_port)
+    with (
+        smtplib.SMTP_SSL(*address, timeout=20, context=context)
+        if security == "tls"
+        else smtplib.SMTP(*address, timeout=20)
+    ) as server:
+        if security == "starttls":
+            server.starttls(context=context)
+        if password := settings.smtp_pass.get_secret_value():
+            server.login(settings.smtp_user, password)
+        server.send_message(mail)
+
+
+def _mark_sent(tx: Tx, name: str) -> None:
+    for person in tx.find(Account, name=name, role="person"):
+        tx.change(person, email_sent=True)
+        tx.log(SERVER, "person.welcomed", name)
+
+
+def _report(tx: Tx, name: str, problem: str) -> None:
+    body = f"The welcome mail to {name} was not sent: {problem}. Check the HICLAW_SMTP_ settings."
+    messages.notice(tx, directory.admin(tx).room, body)
