@@ -1,0 +1,76 @@
+"""The HTTP application: every route on one port, and one shape for errors."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from hiclaw.api import files, matrix, models, plans, resources, rooms, sessions, system, tasks
+from hiclaw.api.context import Parts, Services
+from hiclaw.domain.errors import NeedsApproval, Refusal
+from hiclaw.domain.fields import explain
+from hiclaw.domain.text import storable
+from hiclaw.operations import approvals
+from hiclaw.operations.resource_views import VERSION
+
+MAX_BODY_BYTES = 2 << 20
+
+
+def create(services: Services) -> FastAPI:
+    app = FastAPI(title="HiClaw", version=VERSION, openapi_url=None, max_body_size=MAX_BODY_BYTES)
+    app.state.services = services
+    for router in (models.router, matrix.callbacks, matrix.router):
+        app.include_router(router)
+    for module in (rooms, tasks, files, sessions, resources, plans, system):
+        app.include_router(module.router, prefix="/api/v1")
+    app.get("/healthz", include_in_schema=False)(_health)
+    app.get("/readyz", include_in_schema=False)(_readiness)
+    for kind in (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(NeedsApproval, _ask_a_person)
+    return app
+
+
+async def _health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+async def _readiness(parts: Parts) -> Response:
+    if parts.started and parts.homeserver.serving.is_set():
+        return JSONResponse({"status": "ok"})
+    return JSONResponse({"message": "The homeserver or the dispatcher is starting."}, 503)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    match error:
+        case Refusal():
+            status, message = error.status, str(error)
+        case RequestValidationError():
+            status, message = 400, _validation_message(error)
+        case HTTPException():
+            status, message = error.status_code, str(error.detail)
+        case ClientDisconnect():
+            status, message = 400, "The request broke off."
+        case _:
+            status, message = 500, "The server met an error; its log has the details."
+    return JSONResponse({"message": storable(message)}, status)
+
+
+def _validation_message(error: RequestValidationError) -> str:
+    faults = error.errors()
+    if faults[0]["type"] == "json_invalid" or faults[0]["loc"] == ("body",):
+        return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    return explain({**fault, "loc": fault["loc"][1:]} for fault in faults)
+
+
+async def _ask_a_person(request: Request, need: Exception) -> Response:
+    assert isinstance(need, NeedsApproval)
+    ledger = request.app.state.services.ledger
+    try:
+        approval = await ledger.write(approvals.request, request.state.actor, need)
+    except Refusal as refusal:
+        return await _refuse(request, refusal)
+    done = approval.state == "used"
+    message = "Done in YOLO mode." if done else f"This waits for approval {approval.id}."
+    return JSONResponse({"message": message, "approval": approvals.view(approval)}, 202)

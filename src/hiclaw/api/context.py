@@ -1,0 +1,82 @@
+"""What routes share: the running parts of the server, and who is calling."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import aiohttp
+from fastapi import Depends, Request
+
+from hiclaw.api.logins import Logins
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Forbidden, Unauthenticated
+from hiclaw.gateway.gateway import Gateway
+from hiclaw.gateway.providers import Providers
+from hiclaw.ledger.database import Ledger
+from hiclaw.matrix.client import MatrixClient
+from hiclaw.matrix.synapse import Synapse
+from hiclaw.operations import credentials
+
+# Browsers let another site's page send our cookie, but never with a header of its choosing.
+CSRF_HEADER = "X-HiClaw-Console"
+
+
+@dataclass(slots=True)
+class Services:
+    ledger: Ledger
+    providers: Providers
+    gateway: Gateway
+    homeserver: Synapse
+    matrix: MatrixClient
+    session: aiohttp.ClientSession
+    logins: Logins
+    started: bool = False
+
+
+async def services_of(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+async def ledger_of(request: Request) -> Ledger:
+    return (await services_of(request)).ledger
+
+
+def session_cookie(request: Request) -> str:
+    """Cookies ignore ports, so the name tells two servers on one host apart."""
+    return f"hiclaw_session_{request.app.state.services.ledger.settings.port_gateway}"
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def secret_of(request: Request) -> str:
+    if token := bearer_token(request):
+        return token
+    cookie = request.cookies.get(session_cookie(request))
+    if not cookie:
+        raise Unauthenticated(
+            "Log in, or send `Authorization: Bearer <token>`. The admin's token is in the data "
+            "folder's cli-token file."
+        )
+    if request.method not in ("GET", "HEAD") and CSRF_HEADER not in request.headers:
+        raise Forbidden(f"A request that relies on the cookie needs the {CSRF_HEADER} header.")
+    return cookie
+
+
+async def key_holder(request: Request) -> Actor:
+    return await (await ledger_of(request)).read(credentials.authenticate, secret_of(request))
+
+
+async def caller(request: Request) -> Actor:
+    actor = await key_holder(request)
+    if actor.account.role == "consumer":
+        raise Forbidden("This key is for model calls only.")
+    request.state.actor = actor
+    return actor
+
+
+Parts = Annotated[Services, Depends(services_of)]
+Books = Annotated[Ledger, Depends(ledger_of)]
+Who = Annotated[Actor, Depends(caller)]

@@ -1,0 +1,59 @@
+"""Checking passwords, for the console and for Matrix, with one limit on guessing."""
+
+import asyncio
+import time
+from collections import OrderedDict
+
+from argon2.exceptions import VerificationError
+
+from hiclaw.domain.errors import TooFast, Unauthenticated
+from hiclaw.domain.records import Account
+from hiclaw.ledger.database import Ledger
+from hiclaw.operations import credentials, directory
+from hiclaw.operations.credentials import chosen_passwords
+
+MAX_FAILURES = 10
+WINDOW_SECONDS = 60
+REMEMBERED_NAMES = 10_000
+
+
+class Logins:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._tries: OrderedDict[str, list[float]] = OrderedDict()
+        self._hashing = asyncio.Semaphore(2)  # each takes 64 MiB
+
+    async def check(self, name: str, password: str) -> Account:
+        account = await self._ledger.read(directory.lookup, name)
+        # A try counts as failed until it succeeds, so that parallel guesses count too.
+        key = account.name if account else directory.bare_name(name)
+        self._count_try(key)
+        if account and account.is_person and await self.matches(account, password):
+            self._tries.pop(key, None)
+            return account
+        raise Unauthenticated("Wrong name or password.")
+
+    async def matches(self, account: Account, password: str) -> bool:
+        if not account.password_hash:
+            return False
+        try:
+            async with self._hashing:
+                return await asyncio.to_thread(
+                    chosen_passwords.verify, account.password_hash, password
+                )
+        except VerificationError:
+            return False
+
+    async def hash(self, password: str) -> str:
+        async with self._hashing:
+            return await asyncio.to_thread(credentials.chosen_passwords.hash, password)
+
+    def _count_try(self, key: str) -> None:
+        now = time.monotonic()
+        recent = [at for at in self._tries.get(key, ()) if at > now - WINDOW_SECONDS]
+        if len(recent) >= MAX_FAILURES:
+            raise TooFast(f"Too many failed logins. Wait {WINDOW_SECONDS} seconds.")
+        self._tries[key] = [*recent, now]
+        self._tries.move_to_end(key)
+        if len(self._tries) > REMEMBERED_NAMES:
+            self._tries.popitem(last=False)

@@ -1,0 +1,99 @@
+"""Matrix on our port: clients are passed to the homeserver, and it calls us back."""
+
+import secrets
+from collections.abc import AsyncIterator
+
+import aiohttp
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from yarl import URL
+
+from hiclaw.api.context import Parts, bearer_token
+from hiclaw.api.sessions import Login
+from hiclaw.domain.errors import Refusal, Unauthenticated
+from hiclaw.domain.records import Json
+from hiclaw.matrix import inbound
+from hiclaw.matrix.synapse import MAX_UPLOAD_BYTES
+
+_METHODS = ["GET", "POST", "PUT", "DELETE", "OPTIONS"]
+_REQUEST_HEADERS = ("authorization", "content-type", "content-length", "user-agent", "range")
+_NOT_PASSED_BACK = ("connection", "transfer-encoding", "content-encoding", "date", "server")
+_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_read=600)
+
+
+async def _is_homeserver(request: Request, parts: Parts) -> None:
+    if not secrets.compare_digest(
+        bearer_token(request).encode(), parts.homeserver.hs_token.encode()
+    ):
+        raise Unauthenticated("Only the homeserver may call this.")
+
+
+router = APIRouter(include_in_schema=False)
+callbacks = APIRouter(include_in_schema=False, dependencies=[Depends(_is_homeserver)])
+
+
+@callbacks.put("/_matrix/app/v1/transactions/{transaction}", max_body_size=32 << 20)
+async def transaction(request: Request, parts: Parts) -> Json:
+    await inbound.receive(parts.ledger, orjson.loads(await request.body())["events"])
+    return {}
+
+
+@callbacks.post("/_matrix/app/v1/ping")
+async def ping() -> Json:
+    return {}
+
+
+@callbacks.post("/_hiclaw/matrix-login")
+async def log_in(body: Json, parts: Parts) -> Json:
+    try:
+        login = Login.parse(body)
+        account = await parts.logins.check(login.name, login.password)
+    except Refusal:
+        return {}
+    await parts.matrix.ensure_user(account.handle, account.display_name or account.name)
+    return {"user_id": parts.matrix.user_id(account.handle)}
+
+
+@router.get("/.well-known/matrix/client")
+async def discovery(request: Request, parts: Parts) -> Response:
+    url = parts.ledger.settings.public_url or str(request.base_url)
+    found = {"m.homeserver": {"base_url": url.rstrip("/")}, "io.element.e2ee": {"default": False}}
+    return JSONResponse(found, headers=_ANY_ORIGIN)
+
+
+@router.api_route("/_matrix/client/{path:path}", methods=_METHODS, max_body_size=MAX_UPLOAD_BYTES)
+@router.api_route("/_matrix/media/{path:path}", methods=_METHODS, max_body_size=MAX_UPLOAD_BYTES)
+async def pass_on(path: str, request: Request, parts: Parts) -> Response:
+    """Only the client and media APIs. The admin and federation APIs stay out of reach."""
+    if ".." in path.split("/"):
+        return _matrix_error(404, "M_UNRECOGNIZED", "Unrecognized request")
+    target = request.scope["raw_path"].decode("latin-1") + "?" + request.url.query
+    has_body = "content-length" in request.headers or "transfer-encoding" in request.headers
+    try:
+        if not parts.homeserver.serving.is_set():
+            raise aiohttp.ClientError
+        response = await parts.session.request(
+            request.method,
+            URL(parts.homeserver.url + target, encoded=True),
+            headers={k: v for k, v in request.headers.items() if k in _REQUEST_HEADERS}
+            | {"Accept-Encoding": "identity"},
+            data=request.stream() if has_body else None,
+            timeout=_TIMEOUT,
+            allow_redirects=False,
+        )
+    except (aiohttp.ClientError, TimeoutError):
+        return _matrix_error(503, "M_UNKNOWN", "The homeserver is starting. Try again.")
+    headers = {k: v for k, v in response.headers.items() if k.lower() not in _NOT_PASSED_BACK}
+    return StreamingResponse(_body(response), response.status, headers)
+
+
+async def _body(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    async with response:
+        async for chunk in response.content.iter_any():
+            yield chunk
+
+
+def _matrix_error(status: int, code: str, message: str) -> Response:
+    return JSONResponse({"errcode": code, "error": message}, status, _ANY_ORIGIN)

@@ -1,0 +1,158 @@
+"""Tasks."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import IO, Annotated, Literal
+
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.responses import StreamingResponse
+
+from hiclaw.api.context import Books, Who
+from hiclaw.api.downloads import download, download_headers
+from hiclaw.domain.fields import Body, Line, Prose, Text
+from hiclaw.domain.lifecycle import State
+from hiclaw.domain.mounts import Placed
+from hiclaw.domain.records import Json, Task
+from hiclaw.domain.requests import Amendment, TaskRequest
+from hiclaw.files.archive import zipped
+from hiclaw.files.store import CHUNK_BYTES
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import audit, directory, hand_in, steering, task_views, tasks
+
+router = APIRouter(prefix="/tasks", tags=["tasks"])
+
+
+class Note(Body):
+    note: Text = ""
+
+
+class Words(Body):
+    body: Prose
+
+
+class Reassignment(Body):
+    assignee: Line
+
+
+class HandIn(Body):
+    summary: Text = ""
+
+
+class Review(Note):
+    approve: bool
+
+
+async def _changed(ledger: Ledger, operation: Callable[..., Task], *arguments: object) -> Json:
+    def run(tx: Tx) -> Json:
+        return task_views.detailed(tx, tx.one(Task, id=operation(tx, *arguments).id))
+
+    return await ledger.write(run)
+
+
+@router.post("", status_code=201, max_body_size=16 << 20)
+async def create(
+    body: TaskRequest,
+    actor: Who,
+    ledger: Books,
+    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+) -> Json:
+    return await _changed(ledger, tasks.create, actor, body, idempotency_key)
+
+
+@router.get("")
+async def listing(
+    actor: Who,
+    ledger: Books,
+    state: Annotated[tuple[State, ...], Query()] = (),
+    assignee: str | None = None,
+    project: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
+    before: str | None = None,
+) -> Json:
+    return await ledger.read(task_views.listing, actor, state, assignee, project, limit, before)
+
+
+@router.get("/{task_id}")
+async def get(task_id: str, actor: Who, ledger: Books) -> Json:
+    return await ledger.read(task_views.get, actor, task_id)
+
+
+@router.patch("/{task_id}")
+async def amend(task_id: str, body: Amendment, actor: Who, ledger: Books) -> Json:
+    return await _changed(ledger, steering.amend, actor, task_id, body)
+
+
+@router.get("/{task_id}/log")
+async def log(task_id: str, actor: Who, ledger: Books) -> Json:
+    return await ledger.read(
+        lambda tx: {
+            "events": audit.of_task(tx, actor, task_id),
+            "steps": task_views.steps(tx, actor, task_id),
+        }
+    )
+
+
+@router.get("/{task_id}/files/{path:path}")
+async def handed_in_file(task_id: str, path: str, actor: Who, ledger: Books) -> Response:
+    """The file as it was handed in, whatever has been written to its key since."""
+    file = await ledger.read(task_views.handed_in, actor, task_id, path)
+    return download(ledger.bodies, path, Placed(file["hash"], file["size"]))
+
+
+@router.get("/{task_id}/archive")
+async def archive(task_id: str, actor: Who, ledger: Books) -> Response:
+    task = await ledger.read(directory.task, actor, task_id)
+    file = await asyncio.to_thread(zipped, ledger.bodies, task)
+    headers = download_headers(f"{task.id}.zip")
+    return StreamingResponse(_chunks(file), media_type="application/zip", headers=headers)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+@router.post("/{task_id}/message")
+async def message(task_id: str, body: Words, actor: Who, ledger: Books) -> Json:
+    """Steer the task or answer its question. On a done task, this returns a follow-up."""
+    return await _changed(ledger, steering.message, actor, task_id, body.body)
+
+
+@router.post("/{task_id}/reassign")
+async def reassign(task_id: str, body: Reassignment, actor: Who, ledger: Books) -> Json:
+    return await _changed(ledger, steering.reassign, actor, task_id, body.assignee)
+
+
+@router.post("/{task_id}/takeover")
+async def take_over(task_id: str, actor: Who, ledger: Books) -> Json:
+    return await _changed(ledger, steering.take_over, actor, task_id)
+
+
+@router.post("/{task_id}/submit")
+async def submit(task_id: str, actor: Who, ledger: Books, body: HandIn | None = None) -> Json:
+    return await _changed(ledger, hand_in.submit, actor, task_id, body.summary if body else "")
+
+
+@router.post("/{task_id}/review")
+async def review(task_id: str, body: Review, actor: Who, ledger: Books) -> Json:
+    return await _changed(ledger, hand_in.review, actor, task_id, body.approve, body.note)
+
+
+@router.post("/{task_id}/pause")
+async def pause(task_id: str, actor: Who, ledger: Books) -> Json:
+    return await _changed(ledger, steering.pause, actor, task_id)
+
+
+@router.post("/{task_id}/{action}")
+async def steer(
+    task_id: str,
+    action: Literal["cancel", "resume", "retry", "accept"],
+    actor: Who,
+    ledger: Books,
+    body: Note | None = None,
+) -> Json:
+    return await _changed(
+        ledger, getattr(steering, action), actor, task_id, body.note if body else ""
+    )

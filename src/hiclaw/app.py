@@ -1,0 +1,248 @@
+"""The server. This is the only place that wires its parts together."""
+
+import asyncio
+import errno
+import fcntl
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import structlog
+import uvicorn
+
+from hiclaw.agents.loop import Turn
+from hiclaw.agents.model import Models
+from hiclaw.api import application
+from hiclaw.api.context import Services
+from hiclaw.api.logins import Logins
+from hiclaw.console import pages
+from hiclaw.control import mail, timer
+from hiclaw.control.checks import Checker
+from hiclaw.control.dispatcher import Dispatcher
+from hiclaw.domain.access import SERVER
+from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.records import Account
+from hiclaw.files import private
+from hiclaw.gateway.gateway import Gateway
+from hiclaw.gateway.providers import Providers
+from hiclaw.ledger.database import Ledger
+from hiclaw.matrix import inbound
+from hiclaw.matrix.client import MatrixClient
+from hiclaw.matrix.sender import Sender
+from hiclaw.matrix.synapse import Synapse
+from hiclaw.operations import credentials, directory, system
+from hiclaw.sandbox.bubblewrap import Bubblewrap
+from hiclaw.sandbox.sandboxes import Sandboxes
+from hiclaw.settings import Settings
+
+Job = Coroutine[Any, Any, None]
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """What to tell the person who started the server."""
+
+    settings: Settings
+    admin: str
+    password: str | None  # None if they chose it themselves
+    password_is_new: bool
+    provider: str | None
+    warning: str | None
+
+
+async def serve(settings: Settings, on_ready: Callable[[Ready], None]) -> None:
+    """Run until SIGINT or SIGTERM."""
+    _prepare_process()
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_own_data_folder(settings.data_dir))
+        listener = stack.enter_context(_listen(settings))
+        private.write(settings.data_dir / "url", settings.local_url + "\n")
+        sandboxes = Sandboxes(Bubblewrap(settings.data_dir))
+        stack.push_async_callback(sandboxes.close)
+        await sandboxes.prove()
+        ledger = Ledger(settings)
+        stack.push_async_callback(ledger.close)
+        admin = await ledger.write(system.start)
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)
+        session = await stack.enter_async_context(
+            aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+        )
+        homeserver = Synapse(settings, await ledger.read(directory.matrix_domain), session)
+        providers = Providers(ledger, session)
+        services = Services(
+            ledger,
+            providers,
+            Gateway(ledger, providers, session),
+            homeserver,
+            MatrixClient(homeserver, session),
+            session,
+            Logins(ledger),
+        )
+        await _run_until_stopped(
+            homeserver.run(lambda: inbound.catch_up(ledger, services.matrix)),
+            _run(services, sandboxes, listener, admin, on_ready),
+        )
+
+
+async def _run(
+    services: Services,
+    sandboxes: Sandboxes,
+    listener: socket.socket,
+    admin: Account,
+    on_ready: Callable[[Ready], None],
+) -> None:
+    ledger, homeserver = services.ledger, services.homeserver
+    password, is_new = await _admin_credentials(services, admin)
+    warning = await services.providers.load()
+    models = Models(services.gateway)
+    dispatcher = Dispatcher(
+        ledger,
+        lambda lease: Turn(ledger, models, sandboxes, lease).run(),
+        Checker(ledger, sandboxes).check,
+        sandboxes.renew,
+    )
+
+    async def announce() -> None:
+        await models.ready()
+        await homeserver.serving.wait()
+        # What start-up loaded stays for good, so the collector need not walk it again.
+        gc.freeze()
+        services.started = True
+        current = services.providers.current
+        provider = f"{current.model} at {current.base_url}" if current else None
+        on_ready(Ready(ledger.settings, admin.handle, password, is_new, provider, warning))
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(_serve_http(services, listener))
+        group.create_task(dispatcher.run())
+        group.create_task(Sender(ledger, services.matrix, homeserver.serving).run())
+        group.create_task(timer.keep_time(ledger))
+        if ledger.settings.smtp_host:
+            group.create_task(mail.send_welcomes(ledger))
+        group.create_task(announce())
+
+
+async def _admin_credentials(services: Services, admin: Account) -> tuple[str | None, bool]:
+    """Write the token and password files. Deleting either one renews it at the next start."""
+    ledger, folder = services.ledger, services.ledger.settings.data_dir
+    stored = private.read_or_create(folder / "cli-token", str)
+    token = await ledger.write(system.admin_token, stored)
+    if token != stored:
+        private.write(folder / "cli-token", token + "\n")
+    path, chosen = folder / "admin-password", ledger.settings.admin_password
+    is_new = not admin.password_hash or not path.exists()
+    generated = private.read_or_create(path, credentials.new_password)
+    password = chosen.get_secret_value() if chosen else generated
+    matches = await services.logins.matches(admin, password)
+    if not matches and (chosen or is_new):
+        password_hash = await services.logins.hash(password)
+        await ledger.write(credentials.set_password, SERVER, admin, password_hash)
+    in_use = not chosen and (matches or is_new)
+    if not in_use:
+        private.write(path, "")
+    return generated if in_use else None, is_new
+
+
+class _HttpServer(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # `_run_until_stopped` owns them
+
+
+async def _serve_http(services: Services, listener: socket.socket) -> None:
+    app = application.create(services)
+    pages.add_to(app)
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+    )
+    server = _HttpServer(config)
+    try:
+        await server.serve([listener])
+    finally:
+        # Event streams never end by themselves, and every request is one transaction or none.
+        for connection in list(server.server_state.connections):
+            connection.transport.abort()
+        for sockets in getattr(server, "servers", ()):
+            sockets.close()
+        if server.server_state.tasks:
+            await asyncio.wait(server.server_state.tasks, timeout=1)
+
+
+async def _run_until_stopped(*jobs: Job) -> None:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop.set)
+    tasks = [asyncio.create_task(job) for job in (*jobs, stop.wait())]
+    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in reversed(tasks):
+        task.cancel()
+        await asyncio.wait([task])
+    for task in done:
+        task.result()
+
+
+def _prepare_process() -> None:
+    os.umask(0o077)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+    # The ledger's thread gives up the interpreter at every statement, and waits this long for it.
+    sys.setswitchinterval(0.0005)
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            # The default traceback would print local variables, and so keys.
+            structlog.dev.ConsoleRenderer(False, exception_formatter=structlog.dev.plain_traceback),
+        ],
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )
+
+
+@contextmanager
+def _own_data_folder(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("a+")
+    except OSError as error:
+        raise CannotStart(
+            f"Cannot use {folder} ({error.strerror}). Choose another with --data-dir."
+        ) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.seek(0)
+            raise CannotStart(
+                f"HiClaw is already running on {folder} (process {lock.read().strip()}). Stop it, "
+                "or choose another --data-dir."
+            ) from None
+        lock.truncate(0)
+        print(os.getpid(), file=lock, flush=True)
+        yield
+
+
+def _listen(settings: Settings) -> socket.socket:
+    host, port = settings.host, settings.port_gateway
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CannotStart(f"Port {port} is in use. Choose another with --port.") from None
+        raise CannotStart(
+            f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port."
+        ) from None

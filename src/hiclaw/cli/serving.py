@@ -1,0 +1,71 @@
+"""`hiclaw up` and `hiclaw demo`."""
+
+import sys
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from hiclaw.app import Ready
+    from hiclaw.settings import Settings
+
+DataDir = Annotated[Path | None, typer.Option(help="Where everything is kept [HICLAW_DATA_DIR].")]
+Port = Annotated[int | None, typer.Option(min=1, max=65535, help="The one port (default 18080).")]
+Host = Annotated[str | None, typer.Option(help="The address to listen on (default 127.0.0.1).")]
+
+
+def up(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
+    """Run the server in the foreground."""
+    from hiclaw import app
+
+    _run(lambda settings: app.serve(settings, _announce), data_dir, port, host)
+
+
+def demo(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
+    """Run the server with a scripted model, which needs no key."""
+    from hiclaw.demo import server
+
+    _run(lambda settings: server.serve(settings, _announce), data_dir, port, host)
+
+
+def _run(
+    serve: Callable[["Settings"], Coroutine[Any, Any, None]],
+    data_dir: Path | None,
+    port: int | None,
+    host: str | None,
+) -> None:
+    import uvloop
+
+    from hiclaw.domain.errors import CannotStart
+    from hiclaw.settings import load
+
+    flags = {"data_dir": data_dir, "port_gateway": port, "host": host}
+    try:
+        uvloop.run(serve(load(**{name: value for name, value in flags.items() if value})))
+    except CannotStart as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+def _announce(ready: "Ready") -> None:
+    settings = ready.settings
+    if ready.password is None:
+        password = "the one you chose"
+    elif ready.password_is_new or sys.stdout.isatty():
+        password = ready.password
+    else:
+        password = f"in {settings.data_dir / 'admin-password'}"  # this output may be a log
+    rows = {
+        "Console": f"{settings.url}  (also the homeserver for any Matrix client)",
+        "Name": ready.admin,
+        "Password": password,
+        "Model": ready.provider or "none yet; the console asks for one",
+        "Data": settings.data_dir,
+    }
+    lines = ["HiClaw is ready.", *filter(None, [settings.banner]), ""]
+    lines += [f"  {label + ':':10}{value}" for label, value in rows.items()]
+    print("\n".join(lines), flush=True)
+    if ready.warning:
+        print(f"warning: {ready.warning}", file=sys.stderr, flush=True)

@@ -1,0 +1,5 @@
+from fastapi import FastAPI
+
+
+def add_to(app: FastAPI) -> None:
+    pass

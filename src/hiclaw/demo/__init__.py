@@ -1,0 +1,1 @@
+"""A scripted model, for the demo, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""The bridge between the ledger and a Matrix homeserver."""

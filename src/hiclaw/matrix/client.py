@@ -1,0 +1,89 @@
+"""The Matrix client-server API, used as an application service."""
+
+from collections.abc import Mapping
+from typing import IO, Protocol
+from urllib.parse import quote
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from hiclaw.domain.records import SYSTEM, Json
+
+_TIMEOUT = aiohttp.ClientTimeout(total=120)
+
+
+class Homeserver(Protocol):
+    url: str
+    domain: str
+    as_token: str
+
+
+class MatrixError(Exception):
+    def __init__(self, status: int, body: Json) -> None:
+        super().__init__(f"{status} {body.get('errcode')}: {body.get('error')}")
+        self.status, self.code = status, body.get("errcode")
+
+    @property
+    def is_final(self) -> bool:
+        return 400 <= self.status < 500 and self.status not in (401, 408, 429)
+
+
+class MatrixClient:
+    def __init__(self, homeserver: Homeserver, session: aiohttp.ClientSession) -> None:
+        self._homeserver, self._session = homeserver, session
+        self._named: dict[str, str] = {}
+
+    @property
+    def domain(self) -> str:
+        return self._homeserver.domain
+
+    def user_id(self, handle: str) -> str:
+        return f"@{handle}:{self.domain}"
+
+    async def call(
+        self,
+        method: str,
+        *path: str,
+        user: str | None = SYSTEM,
+        body: Json | None = None,
+        query: Mapping[str, str] | None = None,
+        api: str = "client/v3",
+        upload: tuple[IO[bytes], str] | None = None,
+    ) -> Json:
+        quoted = "/".join(quote(part, safe="") for part in path)
+        url = URL(f"{self._homeserver.url}/_matrix/{api}/{quoted}", encoded=True)
+        async with self._session.request(
+            method,
+            url.with_query({**(query or {}), **({"user_id": self.user_id(user)} if user else {})}),
+            data=upload[0] if upload else None if body is None else orjson.dumps(body),
+            headers={
+                "Authorization": f"Bearer {self._homeserver.as_token}",
+                "Content-Type": upload[1] if upload else "application/json",
+            },
+            timeout=_TIMEOUT,
+        ) as response:
+            answer: Json = await response.json(loads=orjson.loads)
+        if response.status != 200:
+            raise MatrixError(response.status, answer)
+        return answer
+
+    async def ensure_user(self, handle: str, display_name: str) -> None:
+        if self._named.get(handle) == display_name:
+            return
+        registration = {"type": "m.login.application_service", "inhibit_login": True}
+        try:
+            await self.call("POST", "register", user=None, body=registration | {"username": handle})
+            is_new = True
+        except MatrixError as error:
+            if error.code != "M_USER_IN_USE":
+                raise
+            is_new = False
+        profile = ("profile", self.user_id(handle))
+        shown = (
+            handle if is_new else (await self.call("GET", *profile, user=handle)).get("displayname")
+        )
+        if shown != display_name:
+            name = {"displayname": display_name}
+            await self.call("PUT", *profile, "displayname", user=handle, body=name)
+        self._named[handle] = display_name

@@ -1,0 +1,77 @@
+"""The ledger's side of sending: what a room is owed next, and recording that it was sent."""
+
+from dataclasses import dataclass
+
+from hiclaw.domain.records import SYSTEM, Account, Delivery, Message, Room, Setting, Task
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import messages
+
+SERVER_NAME = "HiClaw"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    handle: str
+    display_name: str
+    power: int
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    delivery: Delivery
+    room: Room
+    members: dict[str, Member]  # by account name, the server's own user included
+    mark: str  # unique to this ledger and this delivery
+    message: Message | None = None
+    replied_event: str | None = None
+    archived: Task | None = None
+
+
+def backlog(tx: Tx) -> dict[str, int]:
+    """Each room that is owed something, with its most urgent priority."""
+    owed: dict[str, int] = {}
+    for delivery in tx.find(Delivery, order="seq"):
+        owed[delivery.room] = min(owed.get(delivery.room, delivery.priority), delivery.priority)
+    return owed
+
+
+def next_job(tx: Tx, room_id: str) -> Job | None:
+    """In order, except that an edit never holds up a message."""
+    ordered = ("send", "members", "logout")
+    delivery = tx.first(Delivery, room=room_id, action=ordered, order="seq") or tx.first(
+        Delivery, room=room_id, order="seq"
+    )
+    if delivery is None:
+        return None
+    room = tx.one(Room, id=room_id)
+    members = {SYSTEM: Member(SYSTEM, SERVER_NAME, 100)}
+    for account in tx.find(Account, name=tuple(room.members)):
+        power = 100 if account.role in ("admin", "manager", "leader") else 0
+        members[account.name] = Member(account.handle, account.display_name or account.name, power)
+    mark = f"{tx.one(Setting, name='matrix').value['ledger']}.{delivery.seq}"
+    if delivery.message is None:
+        return Job(delivery, room, members, mark)
+    message = tx.one(Message, seq=delivery.message)
+    replied = tx.one(Message, seq=message.reply_to).matrix_id if message.reply_to else None
+    is_archive = message.attachment is not None and "hash" not in message.attachment
+    archived = tx.one(Task, id=message.task) if is_archive else None
+    return Job(delivery, room, members, mark, message, replied, archived)
+
+
+def set_room_id(tx: Tx, room_id: str, matrix_id: str) -> None:
+    tx.change(tx.one(Room, id=room_id), matrix_id=matrix_id)
+
+
+def finish(tx: Tx, job: Job, event_id: str | None, body_sent: str | None) -> int | None:
+    """Returns the priority of what the room is still owed."""
+    tx.remove(Delivery, seq=job.delivery.seq)
+    if job.message and event_id:
+        message = tx.one(Message, seq=job.message.seq)
+        if job.delivery.action == "send":
+            tx.change(message, matrix_id=event_id)
+        if message.kind == "progress" and message.body != body_sent:
+            tx.add(Delivery(message.room, "edit", messages.BACKGROUND, message.seq))
+    for priority in (messages.URGENT, messages.NORMAL, messages.BACKGROUND):
+        if tx.first(Delivery, room=job.room.id, priority=priority):
+            return priority
+    return None

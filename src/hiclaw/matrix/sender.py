@@ -1,0 +1,215 @@
+"""Feeding Matrix from the outbox: in order within a room, most urgent room first, and once.
+
+A room has one delivery under way at a time, and it is recorded before the next begins. So after a
+crash or an error only a room's oldest delivery can have arrived unrecorded, and that one is looked
+up before it is sent again.
+"""
+
+import asyncio
+import mimetypes
+import time
+from typing import IO
+
+import aiohttp
+import orjson
+import structlog
+
+from hiclaw.domain.records import SYSTEM, Json, Message
+from hiclaw.files.archive import zipped
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.signals import Signal
+from hiclaw.matrix import content, outbox
+from hiclaw.matrix.client import MatrixClient, MatrixError
+from hiclaw.matrix.outbox import Job
+from hiclaw.matrix.room_sync import RoomSync
+from hiclaw.matrix.synapse import MAX_UPLOAD_BYTES
+from hiclaw.operations.messages import BACKGROUND, NORMAL, URGENT
+
+log = structlog.get_logger()
+# The homeserver has one thread, so whatever is under way delays the next urgent message.
+ROOMS_AT_ONCE = {URGENT: 4, NORMAL: 2, BACKGROUND: 1}
+EDIT_INTERVAL = 1.0
+REFUSALS_ALLOWED = 3
+CLOCK_SLACK_SECONDS = 3600
+
+
+class Sender:
+    def __init__(self, ledger: Ledger, client: MatrixClient, serving: asyncio.Event) -> None:
+        self._ledger, self._client, self._serving = ledger, client, serving
+        self._rooms = RoomSync(ledger, client)
+        self._owed: dict[int, dict[str, None]] = {priority: {} for priority in ROOMS_AT_ONCE}
+        self._busy: set[str] = set()
+        self._uncertain: set[str] = set()
+        self._failures: dict[str, int] = {}
+        self._edited_at: dict[str, float] = {}
+        self._woken = asyncio.Event()
+
+    async def run(self) -> None:
+        with self._ledger.signals.listening(self._on_signal, "outbox"):
+            for room, priority in (await self._ledger.read(outbox.backlog)).items():
+                self._uncertain.add(room)
+                self._owe(room, priority)
+            async with asyncio.TaskGroup() as group:
+                while True:
+                    await self._woken.wait()
+                    await self._serving.wait()
+                    self._woken.clear()
+                    while room := self._most_urgent():
+                        self._busy.add(room)
+                        group.create_task(self._serve(room))
+
+    def _on_signal(self, signal: Signal) -> None:
+        self._owe(signal.key, int(signal.detail))
+
+    def _owe(self, room: str, priority: int) -> None:
+        self._owed[priority][room] = None
+        self._woken.set()
+
+    def _most_urgent(self) -> str:
+        for priority, rooms in self._owed.items():
+            if len(self._busy) < ROOMS_AT_ONCE[priority]:
+                for room in rooms:
+                    if room not in self._busy:
+                        for others in self._owed.values():
+                            others.pop(room, None)
+                        return room
+        return ""
+
+    async def _serve(self, room: str) -> None:
+        later = asyncio.get_running_loop().call_later
+        try:
+            job = await self._ledger.read(outbox.next_job, room)
+            if job is None:
+                return
+            too_soon = self._edited_at.get(room, 0) + EDIT_INTERVAL - time.monotonic()
+            if job.delivery.action == "edit" and too_soon > 0:
+                later(too_soon, self._owe, room, BACKGROUND)
+                return
+            event_id, body = await self._deliver_or_drop(job)
+            priority = await self._ledger.write(outbox.finish, job, event_id, body)
+            self._uncertain.discard(room)
+            self._failures.pop(room, None)
+            if priority is not None:
+                self._owe(room, priority)
+        except Exception as error:
+            self._uncertain.add(room)
+            failures = self._failures[room] = self._failures.get(room, 0) + 1
+            if not isinstance(error, (aiohttp.ClientError, TimeoutError)):
+                log.warning("a Matrix delivery failed", room=room, error=repr(error))
+            later(min(0.1 * 2 ** min(failures, 10), 15), self._owe, room, NORMAL)
+        finally:
+            self._busy.discard(room)
+            self._woken.set()
+
+    async def _deliver_or_drop(self, job: Job) -> tuple[str | None, str | None]:
+        """What the homeserver refuses for good must not hold up its room for ever."""
+        for attempt in range(REFUSALS_ALLOWED):
+            try:
+                return await self._deliver(job, repair=attempt > 0)
+            except MatrixError as error:
+                if not error.is_final or job.delivery.action == "members" or not job.room.matrix_id:
+                    raise
+                refusal = str(error)
+        log.error("Matrix refused a delivery; the ledger has it", room=job.room.id, error=refusal)
+        return None, None
+
+    async def _deliver(self, job: Job, repair: bool) -> tuple[str | None, str | None]:
+        """The event's id, and the text that it is known to hold."""
+        if job.delivery.action == "logout":
+            await self._client.call("POST", "logout", "all", user=job.delivery.handle, body={})
+            return None, None
+        room_id, message = job.room.matrix_id, job.message
+        if room_id is None or message is None or repair:
+            room_id = await self._rooms.ensure(job)
+        if message is None:
+            return None, None
+        may_have_arrived = job.delivery.action == "send" and job.room.id in self._uncertain
+        if may_have_arrived and (found := await self._look_up(room_id, job, message)):
+            return found["event_id"], found["content"].get("body")
+        event = await self._event(job, message)
+        if message.kind == "progress":
+            self._edited_at[job.room.id] = time.monotonic()
+        if job.delivery.action == "edit":
+            if message.matrix_id is None:
+                return None, None
+            event = content.edit_event(message.matrix_id, event)
+        sent = await self._client.call(
+            "PUT",
+            "rooms",
+            room_id,
+            "send",
+            "m.room.message",
+            job.mark,
+            user=job.members.get(message.sender, job.members[SYSTEM]).handle,
+            body=event | {content.MARK: job.mark},
+        )
+        return sent["event_id"], message.body
+
+    async def _event(self, job: Job, message: Message) -> Json:
+        if message.attachment:
+            return await self._file_event(job, message)
+        # The server speaks for a sender who has left the room since.
+        body = (
+            message.body if message.sender in job.members else f"{message.sender}: {message.body}"
+        )
+        mentioned = {
+            spelling: self._client.user_id(member.handle)
+            for name in message.mentions
+            if (member := job.members.get(name))
+            for spelling in (name, member.handle)
+        }
+        # Clients raise no alert for a notice, so one that calls on someone is sent as text.
+        event = content.text_event(body, message.kind != "text" and not mentioned, mentioned)
+        if job.replied_event:
+            event["m.relates_to"] = {"m.in_reply_to": {"event_id": job.replied_event}}
+        return event
+
+    async def _file_event(self, job: Job, message: Message) -> Json:
+        assert message.attachment
+        name, bodies = message.attachment["name"], self._ledger.bodies
+        media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        file: IO[bytes]
+        if job.archived:
+            file = await asyncio.to_thread(zipped, bodies, job.archived)
+        else:
+            file = bodies.path(message.attachment["hash"]).open("rb")
+        with file:
+            size = file.seek(0, 2)
+            file.seek(0)
+            if size > MAX_UPLOAD_BYTES:
+                link = self._ledger.settings.url + message.attachment["url"]
+                return content.text_event(f"Too large to attach: <{link}>", True, {})
+            filename = name.rpartition("/")[2]
+            uploaded = await self._client.call(
+                "POST",
+                "upload",
+                api="media/v3",
+                query={"filename": filename},
+                upload=(file, media_type),
+            )
+        return {
+            "msgtype": "m.file",
+            "body": name,
+            "filename": filename,
+            "url": uploaded["content_uri"],
+            "info": {"mimetype": media_type, "size": size},
+            "m.mentions": {},
+        }
+
+    async def _look_up(self, room_id: str, job: Job, message: Message) -> Json | None:
+        """Walk back to our previous message in the room, or to before this one was written."""
+        only_messages = orjson.dumps({"types": ["m.room.message"]}).decode()
+        query = {"dir": "b", "limit": "50", "filter": only_messages}
+        ledger_id = job.mark.partition(".")[0]
+        while True:
+            page = await self._client.call("GET", "rooms", room_id, "messages", query=query)
+            for event in page["chunk"]:
+                mark = str(event["content"].get(content.MARK))
+                if mark == job.mark:
+                    return dict(event)
+                too_old = event["origin_server_ts"] / 1000 < message.at - CLOCK_SLACK_SECONDS
+                if too_old or mark.startswith(ledger_id):
+                    return None
+            if not page["chunk"] or "end" not in page:
+                return None
+            query["from"] = page["end"]

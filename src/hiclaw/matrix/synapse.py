@@ -1,0 +1,188 @@
+"""The embedded homeserver: a child process that is restarted when it dies, and dies with us."""
+
+import asyncio
+import base64
+import json
+import os
+import re
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable
+
+import aiohttp
+import structlog
+
+from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.records import SYSTEM, Json
+from hiclaw.files import private
+from hiclaw.settings import Settings
+
+log = structlog.get_logger()
+SERVICE_ID = "hiclaw"
+MAX_UPLOAD_BYTES = 50 << 20
+FAILED_STARTS_ALLOWED = 3
+_INHERITED = ("PATH", "HOME", "LANG", "PYTHONPATH", "LD_LIBRARY_PATH")
+
+
+class Synapse:
+    def __init__(self, settings: Settings, domain: str, session: aiohttp.ClientSession) -> None:
+        self._settings, self._session = settings, session
+        self._folder = settings.data_dir / "matrix"
+        self._folder.mkdir(exist_ok=True)
+        self.domain = domain
+        self.as_token, self.hs_token = self._secret("as-token"), self._secret("hs-token")
+        self.url = ""
+        self.serving = asyncio.Event()
+
+    async def run(self, on_start: Callable[[], Awaitable[None]]) -> None:
+        failures, has_served = 0, False
+        while True:
+            process = self._spawn()
+            try:
+                if await self._comes_up(process):
+                    failures, has_served = 0, True
+                    self.serving.set()
+                    await _while_running(process, on_start)
+            finally:
+                self.serving.clear()
+                await _stop(process)
+            failures += 1
+            if failures == FAILED_STARTS_ALLOWED and not has_served:
+                raise CannotStart(f"The homeserver does not start. See {self._folder}/output.log.")
+            log.warning("the homeserver ended; restarting it", status=process.returncode)
+            await asyncio.sleep(min(0.1 * 2**failures, 30))
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        seed = base64.b64encode(secrets.token_bytes(32)).decode().rstrip("=")
+        private.read_or_create(self._folder / "signing.key", lambda: f"ed25519 a_1 {seed}")
+        configs = {"homeserver": self._config(port), "service": self._service(), "log": _LOGGING}
+        for name, config in configs.items():
+            private.write(self._folder / f"{name}.yaml", json.dumps(config, indent=1))
+        launcher = [sys.executable, "-m", "hiclaw.matrix.synapse_plugin", str(os.getpid())]
+        with (self._folder / "output.log").open("wb") as output:
+            # It needs neither our keys nor the host's proxy.
+            return subprocess.Popen(
+                [*launcher, str(self._folder / "homeserver.yaml")],
+                cwd=self._folder,
+                env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    async def _comes_up(self, process: subprocess.Popen[bytes]) -> bool:
+        while process.poll() is None:
+            try:
+                async with self._session.get(f"{self.url}/health") as response:
+                    if response.status == 200:
+                        return True
+            except aiohttp.ClientError:
+                pass
+            await asyncio.sleep(0.05)
+        return False
+
+    def _secret(self, name: str) -> str:
+        return private.read_or_create(self._folder / name, lambda: secrets.token_hex(32))
+
+    def _service(self) -> Json:
+        """Every user is ours to act for, so that what people write elsewhere shows as theirs."""
+        return {
+            "id": SERVICE_ID,
+            "url": self._settings.local_url,
+            "as_token": self.as_token,
+            "hs_token": self.hs_token,
+            "sender_localpart": f"{SYSTEM}-bridge",
+            "rate_limited": False,
+            "namespaces": {
+                "users": [{"exclusive": False, "regex": f"@.*:{re.escape(self.domain)}"}],
+                "aliases": [{"exclusive": True, "regex": "#hiclaw-.*"}],
+            },
+        }
+
+    def _config(self, port: int) -> Json:
+        ample = {"per_second": 1000, "burst_count": 10_000}
+        login = {"url": f"{self._settings.local_url}/_hiclaw/matrix-login", "token": self.hs_token}
+        listener = {"port": port, "bind_addresses": ["127.0.0.1"], "type": "http"}
+        public_url = self._settings.public_url and {"public_baseurl": self._settings.url}
+        return (public_url or {}) | {
+            "server_name": self.domain,
+            "report_stats": False,
+            "signing_key_path": "signing.key",
+            "macaroon_secret_key": self._secret("macaroon-key"),
+            "media_store_path": "media",
+            "max_upload_size": MAX_UPLOAD_BYTES,
+            "database": {"name": "sqlite3", "args": {"database": "homeserver.db"}},
+            "log_config": "log.yaml",
+            "listeners": [listener | {"resources": [{"names": ["client"]}]}],
+            "app_service_config_files": ["service.yaml"],
+            "modules": [{"module": "hiclaw.matrix.synapse_plugin.LedgerLogin", "config": login}],
+            "password_config": {"localdb_enabled": False},
+            "enable_registration": False,
+            "federation_domain_whitelist": [],
+            "trusted_key_servers": [],
+            "presence": {"enabled": False},
+            "rc_message": {"per_second": 50, "burst_count": 500},
+            # Our own limit on failed logins covers the console and Matrix alike.
+            "rc_login": dict.fromkeys(("address", "account", "failed_attempts"), ample),
+            "rc_joins": {"local": ample},
+            "rc_invites": dict.fromkeys(("per_room", "per_user", "per_issuer"), ample),
+            **dict.fromkeys(("rc_registration", "rc_room_creation", "rc_joins_per_room"), ample),
+        }
+
+
+_LOGGING = {
+    "version": 1,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {
+        "file": {
+            "class": "logging.handlers.RotatingFileHandler",
+            "formatter": "plain",
+            "filename": "homeserver.log",
+            "maxBytes": 10 << 20,
+            "backupCount": 1,
+        }
+    },
+    "root": {"level": "WARNING", "handlers": ["file"]},
+}
+
+
+async def _while_running(
+    process: subprocess.Popen[bytes], work: Callable[[], Awaitable[None]]
+) -> None:
+    working = asyncio.ensure_future(work())
+    try:
+        await _ended(process)
+    finally:
+        working.cancel()
+
+
+async def _ended(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is not None:
+        return
+    loop, ended, descriptor = (
+        asyncio.get_running_loop(),
+        asyncio.Event(),
+        os.pidfd_open(process.pid),
+    )
+    loop.add_reader(descriptor, ended.set)
+    try:
+        await ended.wait()
+    finally:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)
+    process.wait()
+
+
+async def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        await asyncio.wait_for(_ended(process), 5)
+    except TimeoutError:
+        process.kill()
+        process.wait()
