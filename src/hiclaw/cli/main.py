@@ -1,13 +1,110 @@
 """The hiclaw command. It imports no server code until `up` or `demo`."""
 
+import io
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
+from typer.core import TyperGroup
 
-from hiclaw.cli import serving
+from hiclaw.cli import output
+from hiclaw.cli.failures import Failure
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(serving.up)
-app.command()(serving.demo)
+_SERVING = ("up", "demo")
+_COMMANDS_BY_MODULE = {
+    "serving": _SERVING,
+    "chat": ("chat",),
+    "getting": ("get",),
+    "resources": ("apply", "create", "update", "delete"),
+    "workers": ("worker",),
+    "tasks": ("task",),
+    "projects": ("project",),
+    "schedules": ("schedule",),
+    "decisions": ("approvals", "approve", "deny", "answer"),
+    "system": ("status", "version", "pause", "resume", "yolo", "audit"),
+    "people": ("login", "human", "key"),
+}
+_MODULE_OF = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names}
+
+
+class _LazyGroup(TyperGroup):
+    """Builds only the command that was asked for; building them all would slow each one."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            # An unknown name loads them all, so that the nearest can be suggested.
+            for name in [cmd_name] if cmd_name in _MODULE_OF else _MODULE_OF:
+                self._load(name)
+        return self.commands.get(cmd_name)
+
+    def _load(self, name: str) -> None:
+        found = getattr(import_module(f"hiclaw.cli.{_MODULE_OF[name]}"), name)
+        holder = typer.Typer(rich_markup_mode=None)
+        if isinstance(found, typer.Typer):
+            holder.add_typer(found, name=name, no_args_is_help=True)
+        else:
+            holder.command(name)(found)
+        self.commands[name] = typer.main.get_group(holder).commands[name]
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Failure, typer.TyperException, typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if ctx.invoked_subcommand in _SERVING or os.environ.get("HICLAW_DEBUG"):
+                raise
+            if isinstance(error, OSError) and error.filename:
+                raise Failure(f"Cannot use {error.filename}: {error.strerror}.") from None
+            raise Failure(f"Unexpected {error!r}. HICLAW_DEBUG=1 shows where.") from None
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _global_options(
+    data_dir: Annotated[
+        Path | None, typer.Option(help="The server's data folder [HICLAW_DATA_DIR].")
+    ] = None,
+) -> None:
+    """Run a team of AI agents. `hiclaw up` starts the server; the other commands talk to it."""
+    if data_dir:
+        os.environ["HICLAW_DATA_DIR"] = str(data_dir)
 
 
 def main() -> None:
-    app()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(app(prog_name="hiclaw", standalone_mode=False))
+    except Failure as failure:
+        output.error(str(failure))
+    except typer.TyperException as misuse:
+        _explain(misuse)
+    except typer.Abort:
+        output.error("Stopped, as the input ended.")
+    sys.exit(1)
+
+
+def _explain(misuse: typer.TyperException) -> None:
+    problem, context = misuse.format_message(), getattr(misuse, "ctx", None)
+    if problem.startswith("Usage:"):  # a group without a command shows its help
+        output.say(problem)
+    elif getattr(misuse, "option_name", None) == "--data-dir":
+        output.error("--data-dir goes before the command: `hiclaw --data-dir DIR ...`.")
+    else:
+        command = context.command_path if context else "hiclaw"
+        output.error(f"{output.one_line(problem)} (see `{command} --help`)")

@@ -1,0 +1,102 @@
+"""Everything that is printed passes through here, and loses its power over the terminal."""
+
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+Json = dict[str, Any]
+
+# Control characters but tab and newline, and the marks that reorder or break a line.
+UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+MAX_CELL_CHARS = 80
+
+
+def safe(text: str) -> str:
+    """The escapes are valid inside JSON's and YAML's quoted strings too."""
+    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(safe(text), flush=True)
+
+
+def remark(text: str) -> None:
+    """For the person watching, and not for a program that reads the output."""
+    print(safe(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    remark(f"warning: {one_line(text)}")
+
+
+def error(text: str) -> None:
+    for fault in text.split("\n"):
+        remark(f"error: {fault}")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def labelled(label: str, text: str) -> str:
+    """Further lines are indented, so that none can pass for another entry."""
+    return label + text.strip().replace("\n", "\n    ")
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        1 + (unicodedata.east_asian_width(char) in "WF") - bool(unicodedata.combining(char))
+        for char in text
+    )
+
+
+def plain(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case list():
+            return ", ".join(map(plain, value))
+        case dict():
+            return " ".join(f"{key}={text}" for key, item in value.items() if (text := plain(item)))
+    return str(value)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [list(headings), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+    lines = (
+        "  ".join(cell + " " * (most - width(cell)) for cell, most in zip(row, widths, strict=True))
+        for row in cells
+    )
+    say("\n".join(line.rstrip() for line in lines))
+
+
+def _cell(value: object) -> str:
+    text = safe(one_line(plain(value))) or "-"
+    return text if len(text) <= MAX_CELL_CHARS else text[: MAX_CELL_CHARS - 1] + "…"
+
+
+def details(fields: Json) -> None:
+    for name, value in fields.items():
+        listed = isinstance(value, list) and len(value) > 1
+        if text := "\n".join(f"- {plain(item)}" for item in value) if listed else plain(value):
+            is_block = "\n" in text.strip()
+            say(labelled(f"{name}:\n    " if is_block else f"{name + ':':17} ", text))
+
+
+def as_data(form: str | None, document: Json) -> bool:
+    """Print the document if `-o` asks for JSON or YAML. False leaves it to the caller."""
+    if form == "json":
+        say(json.dumps(document, indent=2, ensure_ascii=False))
+    elif form == "yaml":
+        from hiclaw.cli import yaml_files
+
+        say(yaml_files.dumped([document]))
+    return form in ("json", "yaml")

@@ -1,0 +1,114 @@
+"""Moving a task's files to and from this machine."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Annotated
+
+import typer
+
+from hiclaw.cli import output, rest
+from hiclaw.cli.failures import Failure
+from hiclaw.cli.inputs import TaskId
+from hiclaw.domain import keys
+from hiclaw.domain.errors import Invalid
+
+
+def download(
+    task_id: TaskId,
+    wanted: Annotated[list[str] | None, typer.Argument(metavar="PATH...")] = None,
+    folder: Annotated[
+        Path | None, typer.Option("--to", "--dir", "-d", help="The folder (default ./TASK).")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+) -> None:
+    """Save the files that a task handed in, or those under the given paths."""
+    task = rest.get("tasks", task_id)
+    paths = [file["path"] for file in task["files"]]
+    if not paths:
+        raise Failure(f"{task_id} is {task['state']} and has handed in no files.")
+    if wanted:
+        paths = [path for prefix in wanted for path in _under(task_id, prefix, paths)]
+    targets = {path: place(folder or Path(task_id), path, force) for path in paths}
+    # The archive is one request, and the only form that says which files are executable.
+    with tempfile.TemporaryFile() as buffer:
+        with rest.opened("GET", ["tasks", task_id, "archive"]) as response:
+            shutil.copyfileobj(response, buffer)
+        with zipfile.ZipFile(buffer) as archive:
+            for path, target in targets.items():
+                _extract(archive, archive.getinfo(f"{task_id}/{path}"), target, force)
+                output.say(str(target))
+
+
+def _under(task_id: str, prefix: str, paths: list[str]) -> list[str]:
+    if found := [path for path in paths if PurePosixPath(path).is_relative_to(prefix)]:
+        return found
+    raise Failure(
+        f"{task_id} handed in no {prefix!r}. `hiclaw task get {task_id}` lists its files."
+    )
+
+
+def place(folder: Path, path: str, force: bool) -> Path:
+    """Where a file goes. An agent chose its name, so that must not lead out of the folder."""
+    target = folder / _checked(path)
+    if not target.parent.resolve().is_relative_to(folder.resolve()):
+        raise Failure(f"{target} leads out of {folder} through a link. Choose another with --to.")
+    if os.path.lexists(target) and not force:
+        raise Failure(f"{target} exists. Choose another folder with --to, or add --force.")
+    return target
+
+
+def _checked(path: str) -> str:
+    try:
+        return keys.checked(path)
+    except Invalid as error:
+        raise Failure(str(error)) from None
+
+
+def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path, force: bool) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if force:
+        target.unlink(missing_ok=True)  # a link is replaced, not written through
+    target.touch(0o777 if entry.external_attr >> 16 & 0o100 else 0o666, exist_ok=False)
+    with archive.open(entry) as source, target.open("wb") as file:
+        shutil.copyfileobj(source, file)
+
+
+def upload(task_id: str, sources: list[Path]) -> None:
+    """Everything is checked first, so that a refusal leaves the task's folder as it was."""
+    holder = rest.get("tasks", task_id)["heldBy"]
+    if holder != rest.get("me")["name"]:
+        raise Failure(f"{task_id} is assigned to {holder}. Run `hiclaw task takeover {task_id}`.")
+    files: dict[str, Path] = {}
+    for source in sources:
+        for path, file in _named_files(source):
+            if not keys.is_task_output(_checked(path)):
+                raise Failure(f"{path} is the server's or the requester's. Rename or leave it out.")
+            if not files.setdefault(path, file).samefile(file):
+                raise Failure(f"{files[path]} and {file} would both be {path}. Rename one.")
+    for path, file in files.items():
+        key = keys.task_folder(task_id) + path
+        with file.open("rb") as body:
+            length = {"Content-Length": str(file.stat().st_size)}
+            rest.call("PUT", ["files", *key.split("/")], body, headers=length)
+
+
+def _named_files(source: Path) -> Iterator[tuple[str, Path]]:
+    """A relative path keeps its folders. Any other is handed in under its last name."""
+    is_below = not source.is_absolute() and ".." not in source.parts
+    name = source if is_below else Path(os.path.abspath(source).rpartition("/")[2])  # noqa: PTH100
+    if source.is_file():
+        yield name.as_posix(), source
+        return
+    if not source.is_dir():
+        raise Failure(f"{source} is not a file or folder. Check the path.")
+    for parent, folders, names in os.walk(source):
+        folders[:] = sorted(set(folders) - {".git", *keys.IGNORED_FOLDERS})
+        for file in (Path(parent, found) for found in sorted(names + folders)):
+            if file.is_symlink():
+                output.warn(f"{file} is a link, and is left out")
+            elif file.is_file():
+                yield (name / file.relative_to(source)).as_posix(), file

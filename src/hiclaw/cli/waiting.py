@@ -1,0 +1,52 @@
+"""Waiting for a task to end."""
+
+import time
+
+from hiclaw.cli import output, rest, views
+from hiclaw.cli.failures import Failure, Unreachable
+from hiclaw.cli.output import Json
+
+POLL_SECONDS = 0.2
+RESTART_SECONDS = 60
+_ENDS = ("done", "failed", "cancelled", "blocked")
+_WAY_ON = {
+    "failed": "`hiclaw task log {id}` shows why, and `hiclaw task retry {id}` tries again.",
+    "cancelled": "",
+    "question": "Reply with `hiclaw answer {id} TEXT`.",
+    "approval": "`hiclaw approvals` shows the request.",
+    "budget": "Raise it with `hiclaw task amend {id} --tokens N` or `--usd N`.",
+}
+_RESUME = "`hiclaw task resume {id}` lets it go on."
+
+
+def until_it_ends(task: Json, patience: float, form: str | None) -> None:
+    """A blocked task counts as ended, since it may wait for the very person who waits here."""
+    deadline, shown = time.monotonic() + patience, ""
+    while task["state"] not in _ENDS and time.monotonic() < deadline:
+        if shown != (shown := views.task_state(task)):
+            output.remark(shown)
+        time.sleep(POLL_SECONDS)
+        task = _fetch(task["id"], deadline)
+    views.show_task_state(task, form)
+    if task["state"] not in _ENDS:
+        raise Failure(f"Timed out, but the task goes on: `hiclaw task wait {task['id']}`.")
+    if task["state"] != "done":
+        from hiclaw.domain.text import one_line
+
+        way_on = _WAY_ON.get(task["reason"] or task["state"], _RESUME).format(id=task["id"])
+        why = one_line(task["detail"] or "")
+        raise Failure(f"{task['id']} is {task['state']}. {why} {way_on}".strip())
+    if form in (None, "table"):
+        output.details({"summary": task["summary"], "files": [f["path"] for f in task["files"]]})
+
+
+def _fetch(task_id: str, deadline: float) -> Json:
+    """The task outlives a restart of the server, so the wait does too."""
+    deadline = min(deadline, time.monotonic() + RESTART_SECONDS)
+    while True:
+        try:
+            return rest.get("tasks", task_id)
+        except Unreachable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(POLL_SECONDS)
