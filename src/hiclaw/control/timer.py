@@ -17,11 +17,14 @@ async def keep_time(ledger: Ledger) -> None:
     with ledger.signals.flag("timer") as changed:
         while True:
             changed.clear()
+            looked_at = ledger.clock()
             try:
                 due = await ledger.write(patrol.tick)
             except Exception:
                 log.exception("the timer's round failed")
                 due = ledger.clock() + LONGEST_SLEEP
-            while not changed.is_set() and (left := due - ledger.clock()) > 0:
+            # After a clock is set back, `due` is further off than it should be.
+            while not changed.is_set() and looked_at <= (now := ledger.clock()) < due:
+                looked_at = now
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), min(left, LONGEST_SLEEP))
+                    await asyncio.wait_for(changed.wait(), min(due - now, LONGEST_SLEEP))

@@ -1,5 +1,6 @@
 """A project's plan: its order, and `plan.md` written and read back."""
 
+import heapq
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from hiclaw.domain.lifecycle import plan_marker
 from hiclaw.domain.records import Project, Task
 
 UNNAMED_PHASE = "Work"
-MAX_LINE_CHARS = 20_000
+MAX_LINE_CHARS = 40_000
+_MARKERS = " ~x!→"
 
 _TASK = re.compile(r"[-*+]\s+\[(.?)\]\s+(\S+)\s+(?:—|–|--?)\s+(.*)")
 _FIELDS = re.compile(
@@ -20,6 +22,9 @@ _FIELDS = re.compile(
 )
 _PHASE = re.compile(r"###\s+(?:Phase\s+\d+\s*[:：]\s*)?(.+)", re.I)
 _NOTE = re.compile(r"[-*+]\s+(?:\*\*)?(Spec|Result|On REVISION_NEEDED)(?:\*\*)?[:：]\s*(.*)", re.I)
+_KEY = re.compile(r"\*\*(ID|Status)(?:\*\*[:：]|[:：]\*\*) ?(.*)", re.I)
+_LOGGED = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \S+: ")
+_SPEC_PATH = re.compile(r"\S*/([^/\s]+)/spec\.md")
 _ON_REVISION = re.compile(r"return to\s+(\S+)|reassign to\s+@?([^\s:]+)\S*", re.I)
 
 
@@ -37,20 +42,40 @@ class PlanLine:
     reassign_to: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Stated:
+    number: int
+    value: str
+
+
 @dataclass(slots=True)
 class ParsedPlan:
-    title: str = ""
+    header: dict[str, Stated] = field(default_factory=dict)  # title, id and status
     lines: list[PlanLine] = field(default_factory=list)
-    changes_seen: int | None = None  # entries of its change log, which tell how old a copy is
+    changes_seen: int = 0  # the server's entries in its change log, which tell how old a copy is
+    remarks: list[str] = field(default_factory=list)  # the entries that a person added
 
 
 def in_order(graph: Mapping[str, Iterable[str]]) -> list[str]:
-    """The graph's own nodes, each after what it depends on."""
+    """The graph's own nodes, each after what it depends on, and otherwise as they were given."""
+    nodes = list(graph)
+    places = {node: place for place, node in enumerate(nodes)}
+    sorter = TopologicalSorter(
+        {places[node]: [places[n] for n in needs if n in places] for node, needs in graph.items()}
+    )
     try:
-        order = list(TopologicalSorter(graph).static_order())
+        sorter.prepare()
     except CycleError as error:
-        raise Cycle(error.args[1]) from None
-    return [node for node in order if node in graph]
+        raise Cycle([nodes[place] for place in error.args[1]]) from None
+    ready: list[int] = []
+    order = []
+    while sorter.is_active():
+        for place in sorter.get_ready():
+            heapq.heappush(ready, place)
+        first = heapq.heappop(ready)
+        order.append(nodes[first])
+        sorter.done(first)
+    return order
 
 
 class Cycle(Invalid):
@@ -71,6 +96,7 @@ def plan_markdown(
         f"# {'Team Project' if in_team else 'Project'}: {project.title}",
         "",
         f"**ID**: {project.id}",
+        *(["**Parent Task**: none"] if in_team else []),
         f"**Status**: {project.state}",
         f"**Team**: {project.team}" if in_team else f"**Room**: {room_id or 'pending'}",
         f"**Created**: {text.timestamp(project.created_at)}",
@@ -128,35 +154,50 @@ def project_json(project: Project, tasks: list[Task], room_id: str | None) -> st
 
 
 def parse_plan(markdown: str) -> ParsedPlan:
-    """The title and the task section. The other sections are views, and are not read."""
-    plan, phase = ParsedPlan(), ""
-    in_tasks = in_log = found = False
-    for number, raw in enumerate(markdown.splitlines(), 1):
+    """The header, the task section and the change log. The list of Workers is only a view."""
+    plan, phase, section = ParsedPlan(), "", ""
+    missing = {"task plan": "Task Plan", "change log": "Change Log"}
+    for number, raw in enumerate(re.split(r"\r\n?|\n", markdown), 1):
         if len(raw) > MAX_LINE_CHARS:
             raise line_error(number, f"a line has at most {MAX_LINE_CHARS} characters")
         line = " ".join(raw.split())
-        if line.startswith("# "):
-            plan.title = re.sub(r"^(Team )?Project[:：] ?", "", line[2:])
-        elif line.startswith("## "):
-            in_tasks = line.lower().endswith("task plan")
-            found |= in_tasks
-            if in_log := line.lower().endswith("change log"):
-                plan.changes_seen = 0
-        elif in_log and line.startswith(("-", "*", "+")):
-            plan.changes_seen = (plan.changes_seen or 0) + 1
-        elif not in_tasks or not line:
+        task = _TASK.fullmatch(line)
+        if not line.strip("-"):
             continue
+        if line.startswith("## "):
+            section = line[3:].lower().removeprefix("dag ")
+            missing.pop(section, None)
+        elif section != "task plan":
+            # Passing over it would cancel that task, or fail to add it, without a word.
+            if task:
+                raise line_error(number, "a task belongs under `## Task Plan`, in a `###` phase")
+            _read_outside_tasks(plan, section, number, line)
         elif heading := _PHASE.fullmatch(line):
-            phase = "" if heading[1] == UNNAMED_PHASE else heading[1]
-        elif task := _TASK.fullmatch(line):
+            phase = heading[1]
+        elif task:
             plan.lines.append(_task_line(number, task, phase))
         elif (note := _NOTE.fullmatch(line)) and plan.lines:
             _add_note(plan.lines[-1], number, note[1].lower(), note[2])
         else:
             raise line_error(number, "expected `- [ ] <id> — <title> (assigned: @<worker>)`")
-    if not found:
-        raise Invalid("plan.md has no `## Task Plan` section.")
+    for name in missing.values():
+        raise Invalid(f"plan.md has no `## {name}` section. Edit a whole, current copy.")
     return plan
+
+
+def _read_outside_tasks(plan: ParsedPlan, section: str, number: int, line: str) -> None:
+    if section == "change log":
+        entry = re.sub(r"^[-*+] ", "", line)
+        if _LOGGED.match(entry):
+            plan.changes_seen += 1
+        else:
+            plan.remarks.append(entry)
+    elif section not in ("", "team", "workers"):
+        raise line_error(number, "plan.md keeps no other sections; put this in the Change Log")
+    elif line.startswith("# "):
+        plan.header["title"] = Stated(number, re.sub(r"^(Team )?Project[:：] ?", "", line[2:]))
+    elif key := _KEY.fullmatch(line):
+        plan.header[key[1].lower()] = Stated(number, key[2].lower())
 
 
 def line_error(number: int, problem: str) -> Invalid:
@@ -171,15 +212,21 @@ def _task_line(number: int, task: re.Match[str], phase: str) -> PlanLine:
         raise line_error(number, "end the line with `(assigned: @<worker>, depends on: <id>)`")
     needs = re.findall(r"[^\s,，]+", fields[2] or "")
     mark = task[1].lower() or " "
+    if mark not in _MARKERS:
+        raise line_error(number, f"[{mark}] is not a marker; to drop a task, delete its lines")
     return PlanLine(number, mark, task[2], rest[:opening].strip(), fields[1].lower(), needs, phase)
 
 
 def _add_note(line: PlanLine, number: int, kind: str, value: str) -> None:
-    if kind == "spec" and value != spec_path(line.id):
-        line.spec = value
+    if kind == "spec":
+        path = _SPEC_PATH.fullmatch(value)
+        if not path:
+            line.spec = f"{line.spec}\n{value}".strip()
+        elif path[1] != line.id:
+            raise line_error(number, f"this is the spec of {path[1]}; write {line.id}'s in words")
     elif kind.startswith("on "):
         action = _ON_REVISION.fullmatch(value)
         if not action:
             raise line_error(number, "expected `return to <id>` or `reassign to @<worker>`")
         line.return_to = action[1] or line.return_to
-        line.reassign_to = action[2] or line.reassign_to
+        line.reassign_to = (action[2] or line.reassign_to).lower()

@@ -1,14 +1,25 @@
 """Approvals. Code renders each one; it binds the exact arguments and works once."""
 
 import secrets
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 
+import yaml
+
 from hiclaw.domain import access, text
 from hiclaw.domain.access import SERVER, Actor
-from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound, Refusal, TooFast
+from hiclaw.domain.errors import (
+    Conflict,
+    Forbidden,
+    NeedsApproval,
+    NotFound,
+    Refusal,
+    TooFast,
+    TooLarge,
+)
 from hiclaw.domain.records import Approval, Conversation, Json, Room, Task
-from hiclaw.domain.requests import Amendment, Replan, ScheduleRequest, TaskRequest
+from hiclaw.domain.requests import Amendment, ScheduleRequest, TaskRequest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     conversations,
@@ -27,6 +38,10 @@ from hiclaw.operations import (
 # A tool call that a rule made wait. The agent repeats the call, which uses up the approval.
 TOOL_CALL = "tool"
 MAX_PENDING_PER_AGENT = 20
+# What one Matrix event can carry, as both text and HTML.
+MAX_SHOWN_BYTES = 24_000
+# The summaries of these say all that they bind. Any other gets its arguments added.
+_COMPLETE_SUMMARIES = (TOOL_CALL, "put", "delete", "delete_schedule")
 
 _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
     "put": resources.put_approved,
@@ -35,8 +50,8 @@ _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
     "amend_task": lambda tx, actor, args: steering.amend(
         tx, actor, args["id"], Amendment.parse(args["amendment"])
     ),
-    "replan": lambda tx, actor, args: planning.replan(
-        tx, actor, projects.owned(tx, actor, args["id"]), Replan.parse(args["plan"])
+    "replan": lambda tx, actor, args: planning.replan_approved(
+        tx, actor, projects.owned(tx, actor, args["id"]), args
     ),
     "schedule": lambda tx, actor, args: schedules.put(tx, actor, ScheduleRequest.parse(args)),
     "delete_schedule": lambda tx, actor, args: schedules.delete(tx, actor, args["name"]),
@@ -48,7 +63,10 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
     pending = tx.find(Approval, state="pending", agent=actor.name)
     for earlier in pending:
         same = (earlier.action, earlier.arguments) == (need.action, need.arguments)
-        if same and earlier.conversation == actor.conversation:
+        if same and (earlier.conversation, earlier.person) == (
+            actor.conversation,
+            actor.person.name,
+        ):
             return earlier
     if len(pending) >= MAX_PENDING_PER_AGENT:
         raise TooFast(f"{len(pending)} of your requests already wait for approval.")
@@ -59,7 +77,7 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
             actor.person.name,
             need.action,
             need.arguments,
-            need.summary,
+            _shown(need),
             _room_for(tx, actor),
             need.admin_only or not actor.person.is_person,
             tx.now,
@@ -71,12 +89,36 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
     if need.routine and switches.is_on(tx, "yolo"):
         _ACTIONS[need.action](tx, replace(actor, approved=True), need.arguments)
         tx.log(SERVER, "approval.approved", approval.id, task=actor.task, yolo=True)
-        messages.notice(tx, approval.room, f"YOLO mode let {actor.name} {need.summary}")
+        messages.notice(tx, approval.room, f"YOLO mode let {actor.name} {approval.summary}")
         return tx.change(approval, state="used", decided_by=SERVER.name)
-    if actor.task and (task := tx.first(Task, id=actor.task, state="running")):
-        transitions.block(tx, actor, task, "approval", f"Approval {approval.id}.", quiet=True)
+    _hold(tx, actor, approval)
     _announce(tx, approval)
     return approval
+
+
+def _shown(need: NeedsApproval) -> str:
+    """Everything that the approval binds, with nothing clipped or invisible."""
+    shown = need.summary
+    if need.action not in _COMPLETE_SUMMARIES:
+        bound = yaml.safe_dump(need.arguments, allow_unicode=True, sort_keys=False)
+        shown += f":\n\n{text.block(bound)}"
+    shown = "".join(map(_visible, shown))
+    if len(shown.encode()) > MAX_SHOWN_BYTES:
+        raise TooLarge("This is too long to be shown for approval. Ask for it in smaller parts.")
+    return shown
+
+
+def _visible(char: str) -> str:
+    hidden = unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp") and char not in "\n\t"
+    return char.encode("unicode_escape").decode() if hidden else char
+
+
+def _hold(tx: Tx, actor: Actor, approval: Approval) -> None:
+    """A task or a review waits for the answer. A chat goes on."""
+    if review := tx.first(Conversation, id=actor.conversation or "", kind="review"):
+        conversations.end_turn(tx, review, f"An earlier call waits for approval {approval.id}.")
+    elif task := tx.first(Task, id=actor.task or "", state="running"):
+        transitions.block(tx, actor, task, "approval", f"Approval {approval.id}.", quiet=True)
 
 
 def _new_id(tx: Tx) -> str:
@@ -109,7 +151,8 @@ def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "
     if approval is None:
         raise NotFound(f"There is no approval {approval_id!r}.")
     if not may_decide(actor, approval):
-        who = "the admin" if approval.admin_only else f"{approval.person} or the admin"
+        alone = approval.admin_only or approval.person == directory.admin(tx).name
+        who = "the admin" if alone else f"{approval.person} or the admin"
         raise Forbidden(f"Only {who} can answer {approval.id}.")
     if approval.state != "pending":
         raise Conflict(f"{approval.id} is {approval.state} already.")
@@ -186,5 +229,6 @@ def view(approval: Approval) -> Json:
         "arguments": approval.arguments,
         "task": approval.task,
         "room": approval.room,
+        "decidedBy": approval.decided_by,
         "createdAt": text.timestamp(approval.created_at),
     }

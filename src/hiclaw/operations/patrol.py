@@ -7,6 +7,7 @@ from hiclaw.domain.access import SERVER
 from hiclaw.domain.fields import seconds
 from hiclaw.domain.records import (
     DEFAULT_MANAGER,
+    PERSON_ROLES,
     Account,
     Approval,
     Project,
@@ -40,16 +41,16 @@ MAX_HEARTBEAT_BYTES = 20_000
 def tick(tx: Tx) -> float:
     """Do whatever has come due, and return when to look again."""
     schedules.fire_due(tx)
-    for task in tx.find(Task, state="blocked", retry_at=below(tx.now)):
+    for task in tx.find(Task, state="blocked", retry_at=below(tx.now + 1e-6)):
         transitions.unblock(tx, SERVER, task)
     config = _config(tx)
     stored = tx.first(Setting, name="patrol")
     state = dict(stored.value) if stored else {"last": {}, "reported": []}
-    last = dict(state["last"])
+    last = {}
     due = [schedules.next_due(tx)]
     for agent, interval in _rounds(tx, config).items():
         # `min` keeps a clock that was set back from putting the next round off.
-        last[agent] = min(last.get(agent, tx.now), tx.now)
+        last[agent] = min(state["last"].get(agent, tx.now), tx.now)
         if tx.now >= last[agent] + interval:
             last[agent] = tx.now
             if not switches.is_on(tx, "paused"):
@@ -92,7 +93,7 @@ def _heartbeat(tx: Tx, name: str) -> None:
     file = files.latest(tx, key)
     checklist = files.text_of(tx, key, MAX_HEARTBEAT_BYTES) or ""
     says_something = any(line.strip()[:1] not in ("", "#") for line in checklist.splitlines())
-    if not file or not says_something or not directory.account(tx, file.author).is_person:
+    if not (file and says_something and tx.first(Account, name=file.author, role=PERSON_ROLES)):
         return
     room = tx.one(Room, id=agent.room if agent.role == "manager" else rooms.leader_room(name))
     conversation = conversations.for_room(tx, room, name)
@@ -141,9 +142,8 @@ def _rest_idle(tx: Tx, config: ManagerConfig) -> None:
     }
     for worker in tx.find(Account, role=("worker", "leader"), asleep=False):
         timeout = own[worker.name] or of_team.get(worker.team or "") or config.worker_idle_timeout
-        if tx.now - worker.active_at >= seconds(timeout) and not worker_state.holds_work(
-            tx, worker
-        ):
+        is_idle = tx.now - worker.active_at >= seconds(timeout)
+        if is_idle and not worker_state.holds_work(tx, worker):
             tx.change(worker, asleep=True)
             tx.log(SERVER, "worker.sleep", worker.name, idle=timeout)
 
@@ -166,10 +166,16 @@ def _findings(tx: Tx, since: float) -> dict[str, str]:
         findings[project.id] = (
             f"- the plan of {project.id} waits for {project.person} to confirm it"
         )
-    queues = Counter(task.assignee for task in waited if task.state == "queued")
-    for name, length in queues.items():
-        if length >= LONG_QUEUE:
-            findings[f"queue/{name}"] = (
-                f"- {length} tasks queue for {name}; another Worker would help"
-            )
+    return findings | _capacity(tx, [task for task in waited if task.state == "queued"])
+
+
+def _capacity(tx: Tx, queued: list[Task]) -> dict[str, str]:
+    findings = {
+        f"queue/{name}": f"- {length} tasks queue for {name}; another Worker would help"
+        for name, length in Counter(task.assignee for task in queued).items()
+        if length >= LONG_QUEUE
+    }
+    slots = tx.settings.max_turns
+    if queued and tx.count(Task, state="running") >= slots:
+        findings["slots"] = f"- all {slots} slots are in use; HICLAW_MAX_TURNS sets their number"
     return findings

@@ -1,110 +1,140 @@
-"""Bringing a project's tasks in line with a plan, given as data or as an edited plan.md."""
+"""Bringing a project's tasks in line with a plan."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from hiclaw.domain import plans, text
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Conflict, Invalid, NeedsApproval, Refusal
+from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, Refusal
 from hiclaw.domain.lifecycle import OPEN
-from hiclaw.domain.plans import ParsedPlan, PlanLine
 from hiclaw.domain.records import Dependency, Json, Project, Room, Task
 from hiclaw.domain.requests import MAX_PLAN_TASKS, Amendment, PlannedTask, Replan
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory, files, messages, rooms, steering, tasks, transitions
 
 MAX_OUTLINE_LINES = 60
+UNFINISHED = (*OPEN, "failed")
 
 
-class _AtTask(Invalid):
-    def __init__(self, label: str, problem: str) -> None:
+class FaultyTask(Invalid):
+    def __init__(self, label: str, problem: str, status: int = Invalid.status) -> None:
         super().__init__(f"Task {label}: {problem}")
-        self.label, self.problem = label, problem
+        self.label, self.problem, self.status = label, problem, status
 
 
 @contextmanager
-def _at(label: str) -> Iterator[None]:
+def at_task(label: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        located = _AtTask(label, str(refusal))
-        located.status = refusal.status
-        raise located from None
+        raise FaultyTask(label, str(refusal), refusal.status) from None
+    except NeedsApproval:
+        # Approving one task by itself would make it outside the plan.
+        raise FaultyTask(label, "only a person can set this budget.", Forbidden.status) from None
 
 
 def replan(tx: Tx, actor: Actor, project: Project, plan: Replan) -> None:
     """`plan` is the whole plan: unfinished tasks that it leaves out are cancelled."""
     if project.state not in ("planning", "active", "paused"):
         raise Conflict(f"{project.id} is {project.state}.")
-    if actor.account.is_agent and project.confirmed_at and not actor.approved:
-        lines = [f"- {task.id or 'new'}: {task.title} ({task.assignee})" for task in plan.tasks]
-        summary = "\n".join([f"replace the open tasks of {project.id} with these:", "", *lines])
-        arguments = {"id": project.id, "plan": plan.given()}
-        raise NeedsApproval("replan", arguments, summary, routine=True, admin_only=False)
-    room = tx.one(Room, id=rooms.project_room(project.id))
     if plan.title and plan.title != project.title:
         tx.change(project, title=plan.title)
         tasks.note_plan_change(tx, actor, project.id, f"renamed the project to {plan.title}")
-    set_tasks(tx, actor, project, plan.tasks)
-    if tx.one(Project, id=project.id).change_log != project.change_log:
-        tx.log(actor, "project.replanned", project.id)
-        changed = f"{actor.name} changed the plan of {project.id}.\n\n{outline(tx, project)}"
-        messages.notice(
-            tx, project.report_room if project.state == "planning" else room.id, changed
-        )
+    dropped = set_tasks(tx, actor, project, plan.tasks)
+    if tx.one(Project, id=project.id).change_log == project.change_log:
+        return
+    # Asked last, so that nobody is asked about a plan that cannot apply. Raising undoes the above.
+    if actor.account.is_agent and project.confirmed_at and not actor.approved:
+        cancelled = ", ".join(text.code(f"{task.id} {task.title}") for task in dropped)
+        summary = f"replace the plan of {project.id}, cancelling {cancelled or 'no task'}"
+        arguments = {"id": project.id, "version": len(project.change_log), "plan": plan.given()}
+        raise NeedsApproval("replan", arguments, summary, routine=True, admin_only=False)
+    tx.log(actor, "project.replanned", project.id)
+    room = project.report_room if project.state == "planning" else rooms.project_room(project.id)
+    changed = f"{actor.name} changed the plan of {project.id}.\n\n{outline(tx, project)}"
+    messages.notice(tx, room, changed)
 
 
-def set_tasks(tx: Tx, actor: Actor, project: Project, planned: list[PlannedTask]) -> None:
+def replan_approved(tx: Tx, actor: Actor, project: Project, arguments: Json) -> None:
+    if len(project.change_log) != arguments["version"]:
+        raise Conflict(f"The plan of {project.id} has changed since this was asked. Ask again.")
+    replan(tx, actor, project, Replan.parse(arguments["plan"]))
+
+
+def set_tasks(tx: Tx, actor: Actor, project: Project, planned: list[PlannedTask]) -> list[Task]:
+    """Returns the tasks that were dropped."""
     current = {task.id: task for task in files.plan_tasks(tx, project)}
+    needs = files.needs_by_task(tx, list(current.values()))
+    ids = {task.id: task.id for task in current.values() if task.state == "done"}
+    wanted = _by_label(planned, current)
+    changes = []
+    for label in _in_order(wanted, needs):
+        item, task = wanted[label], current.get(label)
+        with at_task(label):
+            item = item.model_copy(update=_references(item, task, ids))
+            if task is None:
+                ids[label] = _add(tx, actor, project, item)
+                changes += [f"added {ids[label]}"] * bool(current)
+            else:
+                ids[label] = label
+                if _revise(tx, actor, tx.one(Task, id=label), needs[label], item):
+                    changes.append(f"rearranged {label}")
+    dropped = [t for t in current.values() if t.id not in wanted and t.state in UNFINISHED]
+    changes += [f"dropped {task.id}" for task in dropped]
+    if changes:
+        tasks.note_plan_change(tx, actor, project.id, ", ".join(changes))
+    cancel_all(tx, actor, dropped, "It was taken out of the plan.")
+    return dropped
+
+
+def _by_label(planned: list[PlannedTask], current: dict[str, Task]) -> dict[str, PlannedTask]:
     wanted: dict[str, PlannedTask] = {}
     for number, item in enumerate(planned, 1):
         label = item.id or str(number)
         if wanted.setdefault(label, item) is not item:
-            raise _AtTask(label, "it is listed twice.")
-    ids = {task.id: task.id for task in current.values() if task.state == "done"}
-    for label, item in wanted.items():
-        ended = label in current and current[label].state in ("done", "cancelled")
-        for needed in () if ended else item.depends_on:
-            if needed not in wanted and needed not in ids:
-                raise _AtTask(label, f"it depends on {needed}, which is not in the plan.")
-        if item.return_to and item.return_to not in item.depends_on and not ended:
-            raise _AtTask(label, "it can return work only to a task that it depends on.")
-    for label in plans.in_order({label: item.depends_on for label, item in wanted.items()}):
-        item = wanted[label]
-        resolved = item.model_copy(
-            update={
-                "depends_on": [ids.get(needed, needed) for needed in item.depends_on],
-                "return_to": ids.get(item.return_to, item.return_to),
-            }
-        )
-        with _at(label):
-            if label in current:
-                ids[label] = _revise(tx, actor, tx.one(Task, id=label), resolved)
-            else:
-                ids[label] = _add(tx, actor, project, resolved, is_first_plan=not current)
-    dropped = [
-        task
-        for task in current.values()
-        if task.id not in wanted and task.state in (*OPEN, "failed")
-    ]
-    for task in dropped:
-        tasks.note_plan_change(tx, actor, project.id, f"dropped {task.id}")
-    cancel_all(tx, actor, dropped, "It was taken out of the plan.")
+            raise FaultyTask(label, "it is listed twice.")
+    new = [label for label in wanted if label not in current]
+    kept = sum(task.id in wanted and task.state in UNFINISHED for task in current.values())
+    if new and kept + len(new) > MAX_PLAN_TASKS:
+        raise FaultyTask(new[-1], f"a plan has at most {MAX_PLAN_TASKS} unfinished tasks.")
+    return wanted
+
+
+def _in_order(wanted: dict[str, PlannedTask], needs: dict[str, list[str]]) -> list[str]:
+    try:
+        return plans.in_order({label: item.depends_on for label, item in wanted.items()})
+    except plans.Cycle as cycle:
+        # The plan had no cycle before, so blame a dependency that is new.
+        edges = pairwise(cycle.nodes)
+        blamed = next(label for needed, label in edges if needed not in needs.get(label, ()))
+        raise FaultyTask(blamed, str(cycle)) from None
+
+
+def _references(item: PlannedTask, task: Task | None, ids: dict[str, str]) -> Json:
+    """Its labels as ids. `ids` has the done tasks, and all that it can depend on in the plan."""
+    if task and task.state not in UNFINISHED:
+        return {}
+    for needed in item.depends_on:
+        if needed not in ids:
+            raise Invalid(f"it depends on {needed}, which is not in the plan.")
+    as_before = task and task.return_to == item.return_to
+    if item.return_to and item.return_to not in item.depends_on and not as_before:
+        raise Invalid("it can return work only to a task that it depends on.")
+    return {
+        "depends_on": [ids[needed] for needed in item.depends_on],
+        "return_to": ids.get(item.return_to, item.return_to),
+    }
 
 
 def cancel_all(tx: Tx, actor: Actor, doomed: list[Task], why: str) -> None:
     """Dependants go first, so that none is reported as blocked on the way."""
-    for task_id in reversed(plans.in_order(_graph(tx, doomed))):
+    needs = files.needs_by_task(tx, doomed)
+    for task_id in reversed(plans.in_order({task.id: needs[task.id] for task in doomed})):
         transitions.cancel(tx, actor, task_id, why)
 
 
-def _graph(tx: Tx, members: list[Task]) -> dict[str, list[str]]:
-    needs = files.needs_by_task(tx, members)
-    return {task.id: needs[task.id] for task in members}
-
-
-def _add(tx: Tx, actor: Actor, project: Project, item: PlannedTask, is_first_plan: bool) -> str:
-    room = tx.one(Room, id=rooms.project_room(project.id))
+def _add(tx: Tx, actor: Actor, project: Project, item: PlannedTask) -> str:
     task = tasks.create(
         tx,
         actor,
@@ -114,42 +144,71 @@ def _add(tx: Tx, actor: Actor, project: Project, item: PlannedTask, is_first_pla
         person=project.person,
         origin=project.origin,
         private=project.private,
-        report_room=room.id,
+        report_room=rooms.project_room(project.id),
         return_to=item.return_to or None,
         reassign_to=_successor(tx, actor, item),
     )
+    _admit(tx, task)
+    return task.id
+
+
+def _admit(tx: Tx, task: Task) -> None:
+    room = tx.one(Room, id=rooms.project_room(task.project or ""))
     rooms.admit(tx, room, filter(None, [task.assignee, task.reviewer, task.reassign_to]))
-    if not is_first_plan:
-        tasks.note_plan_change(tx, actor, project.id, f"added {task.id}")
-    return task.id
 
 
-def _revise(tx: Tx, actor: Actor, task: Task, item: PlannedTask) -> str:
-    assignee = directory.lookup(tx, item.assignee)
-    moved = task.asked_of != directory.bare_name(item.assignee) and not (
-        assignee and assignee.name == task.assignee
-    )
-    rewired = set(item.depends_on) != set(files.needs_of(tx, task.id))
-    given = item.model_dump(exclude_unset=True, include=set(Amendment.model_fields))
-    changed = {name: value for name, value in given.items() if getattr(task, name, None) != value}
-    if task.state in ("done", "cancelled"):
-        if moved or rewired or "title" in changed:
+def _revise(tx: Tx, actor: Actor, task: Task, needs: list[str], item: PlannedTask) -> bool:
+    """Only what differs is validated, so a plan put back as it is can never be refused.
+
+    Returns whether the task was rearranged. Other changes note themselves in the change log.
+    """
+    differs = _differences(tx, task, needs, item)
+    if task.state not in UNFINISHED:
+        if differs & item.model_fields_set:
             raise Conflict(f"it is {task.state}, so it can no longer be changed.")
-        return task.id
-    layout = {
-        "phase": item.phase,
-        "return_to": item.return_to or None,
-        "reassign_to": _successor(tx, actor, item),
-    }
-    if tx.ensure(task, **layout) != task or rewired:
-        tasks.note_plan_change(tx, actor, task.project, f"rearranged {task.id}")
-    if changed:
-        steering.amend(tx, actor, task.id, Amendment.parse(changed))
-    if moved:
+        return False
+    if fixed := differs & {"inputs", "max_attempts", "reviewer"}:
+        raise Conflict(f"its {min(fixed)} cannot change. List it under a new id to replace it.")
+    layout = {"phase": item.phase, "return_to": item.return_to or None}
+    if "reassign_to" in differs:
+        layout["reassign_to"] = _successor(tx, actor, item)
+    if rearranged := differs & layout.keys():
+        _admit(tx, tx.change(task, guard=(), **{name: layout[name] for name in rearranged}))
+    if amended := differs & Amendment.model_fields.keys():
+        steering.amend(tx, actor, task.id, Amendment.parse(item.model_dump(include=amended)))
+    if "assignee" in differs:
         steering.reassign(tx, actor, task.id, item.assignee)
-    if rewired:
+    if "depends_on" in differs:
         _rewire(tx, actor, tx.one(Task, id=task.id), item.depends_on)
-    return task.id
+    return bool(rearranged) or "depends_on" in differs
+
+
+def _differences(tx: Tx, task: Task, needs: list[str], item: PlannedTask) -> set[str]:
+    """A task's place in the plan is always as given. Of the rest, what is left out stays."""
+    same = {
+        "assignee": directory.bare_name(item.assignee) == task.asked_of
+        or _means(tx, item.assignee, task.assignee),
+        "depends_on": set(item.depends_on) == set(needs),
+        "phase": (item.phase or plans.UNNAMED_PHASE) == (task.phase or plans.UNNAMED_PHASE),
+        "return_to": item.return_to == (task.return_to or ""),
+        "reassign_to": _means(tx, item.reassign_to, task.reassign_to),
+        "spec": item.spec.strip() == task.spec.strip(),
+    }
+    for name in item.model_fields_set - same.keys() - {"id"}:
+        if name == "reviewer":
+            same[name] = _means(tx, item.reviewer, task.reviewer)
+        elif name == "inputs":
+            same[name] = not item.inputs
+        else:
+            same[name] = getattr(item, name) == getattr(task, name, None)
+    return {name for name, is_same in same.items() if not is_same}
+
+
+def _means(tx: Tx, written: str, name: str | None) -> bool:
+    """Whether this is that account's name or Matrix id, even if it has been deleted since."""
+    if not name:
+        return not written
+    return directory.bare_name(written) in (name, directory.account(tx, name).handle)
 
 
 def _rewire(tx: Tx, actor: Actor, task: Task, needs: list[str]) -> None:
@@ -166,39 +225,6 @@ def _rewire(tx: Tx, actor: Actor, task: Task, needs: list[str]) -> None:
 
 def _successor(tx: Tx, actor: Actor, item: PlannedTask) -> str | None:
     return directory.assignee(tx, actor, item.reassign_to).name if item.reassign_to else None
-
-
-def apply_edit(tx: Tx, actor: Actor, project: Project, parsed: ParsedPlan) -> None:
-    if len(parsed.lines) > MAX_PLAN_TASKS:
-        raise Invalid(f"A plan has at most {MAX_PLAN_TASKS} tasks.")
-    current = {task.id: task for task in files.plan_tasks(tx, project)}
-    numbers = {line.id: line.number for line in parsed.lines}
-    try:
-        planned = []
-        for line in parsed.lines:
-            with _at(line.id):
-                planned.append(PlannedTask.parse(_fields(line, current.get(line.id))))
-        replan(tx, actor, project, Replan.parse({"title": parsed.title or None, "tasks": planned}))
-    except _AtTask as fault:
-        raise plans.line_error(numbers[fault.label], fault.problem) from None
-    except plans.Cycle as cycle:
-        raise plans.line_error(numbers[cycle.nodes[0]], str(cycle)) from None
-
-
-def _fields(line: PlanLine, task: Task | None) -> Json:
-    # Other markers may simply be older than the task's state, so they are not read as wishes.
-    if line.marker == "x" and (task is None or task.state != "done"):
-        raise Invalid("a task is done when its checks pass, not by a tick in the plan.")
-    return {
-        "id": line.id,
-        "title": line.title,
-        "spec": line.spec or (task.spec if task else line.title),
-        "assignee": line.assignee,
-        "dependsOn": line.depends_on,
-        "phase": line.phase,
-        "returnTo": line.return_to,
-        "reassignTo": line.reassign_to,
-    }
 
 
 def outline(tx: Tx, project: Project) -> str:

@@ -1,16 +1,19 @@
 """Projects: a room, and a plan of tasks that a person confirms."""
 
-from hiclaw.domain import access, keys, plans, text
+from dataclasses import replace
+
+from hiclaw.domain import access, keys, text
 from hiclaw.domain.access import SERVER, Actor
-from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NotFound
-from hiclaw.domain.lifecycle import MOVING, OPEN
-from hiclaw.domain.records import MANAGER, Json, Project, Room, Task
+from hiclaw.domain.errors import Conflict, Forbidden, NotFound
+from hiclaw.domain.lifecycle import MOVING
+from hiclaw.domain.records import MANAGER, Account, Json, Project, Room, Task
 from hiclaw.domain.requests import ProjectRequest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     directory,
     files,
     messages,
+    plan_edits,
     planning,
     rooms,
     switches,
@@ -18,6 +21,8 @@ from hiclaw.operations import (
     tasks,
     transitions,
 )
+
+_PAUSED = "Its project is paused."
 
 
 def create(tx: Tx, actor: Actor, request: ProjectRequest) -> Project:
@@ -38,11 +43,9 @@ def create(tx: Tx, actor: Actor, request: ProjectRequest) -> Project:
             private=tasks.is_private(tx, actor),
         )
     )
-    room_id, host = (
-        rooms.project_room(project.id),
-        actor.name if actor.account.is_agent else MANAGER,
-    )
-    members = [admin.name, person.name, host]
+    room_id = rooms.project_room(project.id)
+    host = actor.name if actor.account.is_agent else MANAGER
+    members = [host, *_audience(project, rooms.people(tx))]
     title = f"Project: {project.title}"
     rooms.ensure(tx, Room(room_id, title, f"hiclaw-{room_id}", "project", members, host))
     tx.log(actor, "project.created", project.id, title=project.title)
@@ -50,13 +53,37 @@ def create(tx: Tx, actor: Actor, request: ProjectRequest) -> Project:
     outline = planning.outline(tx, project)
     if switches.is_on(tx, "yolo"):
         started = f"YOLO mode confirmed the plan of {project.id}: {project.title}\n\n{outline}"
-        messages.notice(tx, project.report_room, started)
+        for room in (project.report_room, room_id):
+            messages.notice(tx, room, started)
         return _activate(tx, SERVER, project)
     how = f"Write `confirm` or `/approve {project.id}` to start, or `/deny {project.id}`."
     proposal = f"Plan for {project.id}: {project.title}\n\n{outline}\n\n{how}"
     messages.notice(tx, project.report_room, proposal, to=person.name)
     messages.notice(tx, room_id, proposal, priority=messages.NORMAL)
     return tx.one(Project, id=project.id)
+
+
+def _audience(project: Project, people: list[Account]) -> list[str]:
+    """Its person, the admin and, unless it is private, whoever may see all of its work."""
+    return [
+        person.name
+        for person in people
+        if person.role == "admin"
+        or person.name == project.person
+        or (not project.private and access.covers(person, "", project.team))
+    ]
+
+
+def update_rooms(tx: Tx) -> None:
+    """Let people in and out of the projects' rooms, after their rights have changed."""
+    people = rooms.people(tx)
+    for project in tx.find(Project):
+        room = tx.one(Room, id=rooms.project_room(project.id))
+        outsiders = {person.name for person in people} - set(_audience(project, people))
+        if outsiders.intersection(room.members):
+            outsiders -= {task.reviewer for task in files.plan_tasks(tx, project)}
+        members = {*room.members, *_audience(project, people)} - outsiders
+        rooms.ensure(tx, replace(room, members=list(members)))
 
 
 def confirm(tx: Tx, actor: Actor, project_id: str) -> Project:
@@ -66,13 +93,14 @@ def confirm(tx: Tx, actor: Actor, project_id: str) -> Project:
 
 
 def _activate(tx: Tx, actor: Actor, project: Project) -> Project:
+    verb = "resumed" if project.confirmed_at else "confirmed"
     project = tx.change(project, state="active", confirmed_at=project.confirmed_at or tx.now)
-    _record(tx, actor, project, "started")
+    _record(tx, actor, project, verb)
     for task in tx.find(Task, project=project.id, state=("waiting", "blocked"), order="-seq"):
         task = tx.one(Task, id=task.id)
         if task.state == "waiting":
             transitions.release(tx, actor, task)
-        elif task.reason == "paused":
+        elif (task.reason, task.detail) == ("paused", _PAUSED):
             transitions.unblock(tx, actor, task)
     transitions.finish_project(tx, project.id)
     return tx.one(Project, id=project.id)
@@ -81,7 +109,7 @@ def _activate(tx: Tx, actor: Actor, project: Project) -> Project:
 def pause(tx: Tx, actor: Actor, project_id: str) -> Project:
     project = tx.change(_in_state(owned(tx, actor, project_id), "active"), state="paused")
     for task in tx.find(Task, project=project.id, state=MOVING):
-        transitions.block(tx, actor, task, "paused", "Its project is paused.", quiet=True)
+        transitions.block(tx, actor, task, "paused", _PAUSED, quiet=True)
     _record(tx, actor, project, "paused")
     return project
 
@@ -93,8 +121,7 @@ def resume(tx: Tx, actor: Actor, project_id: str) -> Project:
 def cancel(tx: Tx, actor: Actor, project_id: str) -> Project:
     project = _in_state(owned(tx, actor, project_id), "planning", "active", "paused")
     project = tx.change(project, state="cancelled")
-    unfinished = tx.find(Task, project=project.id, parent=None, state=(*OPEN, "failed"))
-    planning.cancel_all(tx, actor, unfinished, "Its project was cancelled.")
+    _cancel_unfinished(tx, actor, project, "Its project was cancelled.")
     _record(tx, actor, project, "cancelled")
     return project
 
@@ -105,10 +132,15 @@ def complete(tx: Tx, actor: Actor, project_id: str) -> Project:
     if task := tx.first(Task, project=project.id, state=MOVING):
         raise Conflict(f"{task.id} is still {task.state}. Wait for it, or cancel it.")
     tx.change(project, state="active")
-    unfinished = tx.find(Task, project=project.id, parent=None, state=(*OPEN, "failed"))
-    planning.cancel_all(tx, actor, unfinished, "Its project was closed.")
+    _record(tx, actor, project, "closed")
+    _cancel_unfinished(tx, actor, project, "Its project was closed.")
     transitions.finish_project(tx, project.id)
     return tx.one(Project, id=project.id)
+
+
+def _cancel_unfinished(tx: Tx, actor: Actor, project: Project, why: str) -> None:
+    unfinished = tx.find(Task, project=project.id, parent=None, state=planning.UNFINISHED)
+    planning.cancel_all(tx, actor, unfinished, why)
 
 
 def visible(tx: Tx, actor: Actor, project_id: str) -> Project:
@@ -158,18 +190,7 @@ def edit_plan(tx: Tx, actor: Actor, project_id: str, content: bytes) -> None:
     if not actor.account.is_person:
         raise Forbidden("Only a person can edit plan.md.")
     project = _in_state(owned(tx, actor, project_id), "planning", "active", "paused")
-    try:
-        parsed = plans.parse_plan(content.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise plans.line_error(line, "this is not UTF-8; save the file as UTF-8") from None
-    if parsed.changes_seen is not None and parsed.changes_seen < len(project.change_log):
-        raise Conflict(
-            f"plan.md has changed since this copy: {project.change_log[-1]}. Fetch it again."
-        )
-    if not parsed.lines:
-        raise Invalid("plan.md lists no task. To drop the project, cancel it.")
-    planning.apply_edit(tx, actor, project, parsed)
+    plan_edits.apply(tx, actor, project, content)
 
 
 def _sees(tx: Tx, actor: Actor, project: Project) -> bool:
@@ -186,5 +207,5 @@ def _in_state(project: Project, *states: str) -> Project:
 
 def _record(tx: Tx, actor: Actor, project: Project, what: str) -> None:
     tx.log(actor, f"project.{what}", project.id)
-    tx.signal("files", keys.project_folder(project.id))
+    tasks.note_plan_change(tx, actor, project.id, f"{what} the project")
     messages.notice(tx, rooms.project_room(project.id), f"{actor.name} {what} {project.id}.")

@@ -1,13 +1,25 @@
 """Recurring tasks."""
 
+from contextlib import suppress
+from dataclasses import replace
+
+from pydantic.alias_generators import to_camel
+
 from hiclaw.domain import access, cron, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound, Refusal, choices
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Json, Room, Schedule, Task
 from hiclaw.domain.requests import ScheduleChange, ScheduleRequest, TaskRequest
-from hiclaw.ledger.transaction import IS_SET, Tx, below
+from hiclaw.ledger.transaction import IS_SET, Tx, above, below
 from hiclaw.operations import directory, messages, switches, tasks
+
+# A clock set back by less repeats no run. One set back by more was wrong, and is believed anew.
+LONGEST_SETBACK = 24 * 3600
+
+
+class _Rehearsed(Exception):
+    pass
 
 
 def create(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
@@ -20,7 +32,8 @@ def change(tx: Tx, actor: Actor, name: str, changes: ScheduleChange) -> Schedule
     schedule = _owned(tx, actor, name)
     fields = view(schedule)
     current = {key: fields[key] for key in ("name", "cron", "timezone", "enabled")}
-    task = schedule.request | (changes.task or {})
+    given = (changes.task or {}).items()
+    task = schedule.request | {to_camel(key) if "_" in key else key: value for key, value in given}
     return put(tx, actor, ScheduleRequest.parse(current | changes.given() | {"task": task}))
 
 
@@ -29,24 +42,44 @@ def set_enabled(tx: Tx, actor: Actor, name: str, enabled: bool) -> Schedule:
 
 
 def put(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
-    timezone = request.timezone or tx.settings.zone_name
-    next_at = cron.next_run(request.cron, timezone, tx.now)
-    current = tx.first(Schedule, name=request.name) and _owned(tx, actor, request.name)
-    if request.enabled or not current:
-        _require_assignable(tx, actor, request.task)
-    wanted = {"cron": request.cron, "timezone": timezone, "request": request.task.given()}
-    only_disables = current and not request.enabled and current.request == wanted["request"]
-    if actor.account.is_agent and not actor.approved and not only_disables:
-        raise _needs_approval(tx, request, timezone)
-    if current is None:
+    if tx.first(Schedule, name=request.name):
+        current = _owned(tx, actor, request.name)
+    else:
         person = actor.person if actor.person.is_person else directory.admin(tx)
         room = actor.room or person.room
         current = tx.add(Schedule(request.name, "", "", {}, person.name, room, None))
-    elif current.next_at and (current.cron, current.timezone) == (request.cron, timezone):
-        next_at = current.next_at
+    timezone = request.timezone or tx.settings.zone_name
+    wanted = replace(current, cron=request.cron, timezone=timezone, request=request.task.given())
+    same_times = (current.cron, current.timezone) == (wanted.cron, wanted.timezone)
+    next_at = (same_times and current.next_at) or _next_run(tx, wanted)
+    # Disabling always works, whatever has become of the assignee.
+    if request.enabled or wanted != current:
+        _require_assignable(tx, actor, request.task)
+        _rehearse(tx, wanted)
+        if actor.account.is_agent and not actor.approved:
+            raise _needs_approval(tx, request.model_copy(update={"timezone": timezone}), next_at)
     tx.log(actor, "schedule.saved", request.name, cron=request.cron, enabled=request.enabled)
     tx.signal("timer")
-    return tx.ensure(current, next_at=next_at if request.enabled else None, **wanted)
+    return tx.change(
+        current,
+        cron=wanted.cron,
+        timezone=timezone,
+        request=wanted.request,
+        next_at=next_at if request.enabled else None,
+    )
+
+
+def _next_run(tx: Tx, schedule: Schedule) -> float:
+    ran_at = schedule.last_at or 0
+    after = ran_at if 0 < ran_at - tx.now <= LONGEST_SETBACK else tx.now
+    return cron.next_run(schedule.cron, schedule.timezone, after)
+
+
+def _rehearse(tx: Tx, schedule: Schedule) -> None:
+    """Whatever would refuse a run refuses the schedule now, while someone is there to fix it."""
+    with suppress(_Rehearsed), tx.attempt():
+        _fire(tx, schedule)
+        raise _Rehearsed
 
 
 def _require_assignable(tx: Tx, actor: Actor, task: TaskRequest) -> None:
@@ -57,18 +90,12 @@ def _require_assignable(tx: Tx, actor: Actor, task: TaskRequest) -> None:
     )
 
 
-def _needs_approval(tx: Tx, request: ScheduleRequest, timezone: str) -> NeedsApproval:
-    task = request.task
-    parts = [
-        f"give {task.assignee} the task “{task.title}” at {text.code(request.cron)} ({timezone}):",
-        text.quote(text.clipped(task.spec, 4000)),
-        *(f"Check: {text.code(check)}" for check in task.checks[:10]),
-    ]
-    tokens = task.budget.tokens if task.budget else None
-    if tokens:
-        parts.append(f"Budget: {tokens:,} tokens each time")
+def _needs_approval(tx: Tx, request: ScheduleRequest, next_at: float) -> NeedsApproval:
+    runs = f"next due at {text.timestamp(next_at)}" if request.enabled else "disabled"
+    summary = f"save the schedule {request.name}, {runs}"
+    tokens = request.task.budget.tokens if request.task.budget else None
     usual = (tokens or 0) <= tx.settings.task_budget_tokens
-    return NeedsApproval("schedule", request.given(), "\n\n".join(parts), usual, admin_only=False)
+    return NeedsApproval("schedule", request.given(), summary, routine=usual, admin_only=not usual)
 
 
 def delete(tx: Tx, actor: Actor, name: str) -> None:
@@ -92,15 +119,19 @@ def fire_due(tx: Tx) -> None:
     """The task and the next time commit together, so a run happens once. Missed ones merge."""
     if switches.is_on(tx, "paused"):
         return
+    for schedule in tx.find(Schedule, next_at=above(tx.now + LONGEST_SETBACK)):
+        with suppress(Refusal):  # reported when it is due
+            bound = cron.next_run(schedule.cron, schedule.timezone, tx.now + LONGEST_SETBACK)
+            if (schedule.next_at or 0) > bound:
+                tx.change(schedule, next_at=_next_run(tx, schedule))
     for schedule in tx.find(Schedule, next_at=below(tx.now + 1e-6), order="next_at"):
-        next_at = cron.next_run(schedule.cron, schedule.timezone, tx.now)
-        schedule = tx.change(schedule, next_at=next_at)
-        if running := _open_run(tx, schedule):
-            tx.log(SERVER, "schedule.skipped", schedule.name, waits_for=running.id)
-            continue
         try:
             with tx.attempt():
-                _fire(tx, schedule)
+                tx.change(schedule, next_at=_next_run(tx, schedule))
+                if running := _open_run(tx, schedule):
+                    tx.log(SERVER, "schedule.skipped", schedule.name, waits_for=running.id)
+                else:
+                    tx.log(SERVER, "schedule.fired", schedule.name, task=_fire(tx, schedule).id)
         except Refusal as refusal:
             tx.change(schedule, next_at=None)
             body = f"The schedule {schedule.name} could not run and is now disabled. {refusal}"
@@ -122,7 +153,7 @@ def _fire(tx: Tx, schedule: Schedule) -> Task:
 
 
 def _open_run(tx: Tx, schedule: Schedule) -> Task | None:
-    return tx.first(Task, id=schedule.last_task or "", state=OPEN)
+    return tx.first(Task, schedule=schedule.name, state=OPEN)
 
 
 def listing(tx: Tx, actor: Actor) -> list[Json]:
