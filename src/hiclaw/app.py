@@ -206,7 +206,9 @@ def _prepare_process() -> None:
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper("iso"),
             # The default traceback would print local variables, and so keys.
-            structlog.dev.ConsoleRenderer(False, exception_formatter=structlog.dev.plain_traceback),
+            structlog.dev.ConsoleRenderer(
+                colors=False, exception_formatter=structlog.dev.plain_traceback
+            ),
         ],
         logger_factory=structlog.PrintLoggerFactory(sys.stderr),
     )

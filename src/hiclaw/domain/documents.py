@@ -7,8 +7,11 @@ from typing import Literal
 from hiclaw.domain import keys, text
 from hiclaw.domain.records import Json, Task
 
-_TEST_FILE = re.compile(r"(^|/)(tests?/|test_|conftest\.py|Makefile$)|[_.](test|spec)\.")
-_TEST_RUNNER = re.compile(r"\b(pytest|unittest|make|npm|npx|yarn|jest|vitest|tox)\b|[ -]test\b")
+_TEST_RUNNER = re.compile(
+    r"(?<![\w./-])(pytest|unittest|make|npm|npx|yarn|jest|vitest|tox|node --test)(?![\w./-])"
+)
+_TEST_FILE = re.compile(r"(^|[/_.-])(tests?|spec|check|verify)[/_.-]")
+_LOOKS_ONLY = re.compile(r"\s*(test|\[|grep|ls|wc|cat)\s[^;&|`(]*")
 
 
 def spec_markdown(task: Task) -> str:
@@ -63,9 +66,11 @@ def whose_tests(task: Task) -> Literal["requester", "worker", "both"] | None:
     tests = [file["path"] for file in task.files if _TEST_FILE.search(file["path"])]
 
     def runs_workers_tests(command: str) -> bool:
+        if _LOOKS_ONLY.fullmatch(command):
+            return False
         if any(path in command.replace(f"{keys.INPUTS}{path}", "") for path in tests):
             return True
-        return bool(tests and _TEST_RUNNER.search(command) and not re.search(r"\bbase\b", command))
+        return bool(_TEST_RUNNER.search(command) and not re.search(r"\bbase\b", command))
 
     own = [runs_workers_tests(command) for command in task.checks]
     return "worker" if all(own) else "both" if any(own) else "requester"

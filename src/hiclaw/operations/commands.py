@@ -39,7 +39,7 @@ Commands start with `/` or `!`. In a Team's room, put a mention first.
 - `/approve [id]`, `/deny [id] [reason]`: an approval, a plan or a review
 - `/model [name|default]`: show or switch this agent's model
 - `/new` or `/reset`: start this conversation afresh
-- `/schedules`, `/schedule <run|enable|disable> <name>`
+- `/schedules`, `/schedule <run|enable|disable|delete> <name>`
 - `/yolo [on|off]`: skip plan confirmations and routine approvals"""
 
 
@@ -272,10 +272,15 @@ def _schedule(asked: Asked) -> str:
             return schedules.summary(tx, actor, asked.room.id)
         case ["run", name]:
             return f"Started {reports.label(schedules.run_now(tx, actor, name))}"
+        case ["delete", name]:
+            schedules.delete(tx, actor, name)
+            return f"The schedule {name} is deleted."
         case ["enable" | "disable" as verb, name]:
             schedules.set_enabled(tx, actor, name, verb == "enable")
             return f"The schedule {name} is {verb}d."
-    raise Invalid("Write `/schedule run|enable|disable <name>`, or ask the Manager for a new one.")
+    raise Invalid(
+        "Write `/schedule run|enable|disable|delete <name>`, or ask the Manager for a new one."
+    )
 
 
 COMMANDS: dict[str, Callable[[Asked], str | None]] = {

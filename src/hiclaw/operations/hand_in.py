@@ -140,8 +140,6 @@ def give_to(tx: Tx, actor: Actor, task: Task, assignee: Account) -> Task:
         messages.notice(tx, task.work_room, moved, task=task.id)
         tasks.note_plan_change(tx, actor, task.project, moved)
     unread = tx.find(Pending, conversation=conversations.task_conversation_id(task), order="seq")
-    if task.state == "blocked":
-        task = tx.change(task, resume_state="queued")
     task = transitions.restart(tx, actor, task, **changes)
     for pending in unread:
         tx.change(pending, conversation=conversations.for_task(tx, task).id)

@@ -139,12 +139,9 @@ def _restate(tx: Tx, actor: Actor, task: Task, fields: list[str]) -> Task:
         now = f"[server] {changed} It now reads:\n\n{documents.spec_markdown(task)}"
         conversation = conversations.for_task(tx, task)
         conversations.deliver(tx, conversation, now, task.person, from_person=True)
-    # What was handed in answered another request, and does not count as an attempt at this one.
-    if task.resume_state in ("checking", "review"):
-        return tx.change(task, resume_state="queued", max_attempts=task.max_attempts + 1)
     if task.state in ("checking", "review"):
-        return transitions.restart(tx, actor, task, max_attempts=task.max_attempts + 1)
-    return task
+        return transitions.restart(tx, actor, task)
+    return transitions.void_hand_in(tx, task)
 
 
 def _set_budget(tx: Tx, actor: Actor, task: Task, amendment: Amendment) -> Task:
@@ -179,7 +176,7 @@ def take_over(tx: Tx, actor: Actor, task_id: str) -> Task:
 def _hand_over(tx: Tx, actor: Actor, task: Task, assignee: Account) -> Task:
     if task.state not in (*OPEN, "failed"):
         raise Conflict(f"{task.id} is {task.state}, so it cannot change hands.")
-    if task.attempts >= task.max_attempts:
+    if task.state == "failed":
         task = _with_new_attempts(tx, actor, task)
     task = hand_in.give_to(tx, actor, task, assignee)
     _free_dependants(tx, actor, task)

@@ -235,6 +235,6 @@ def _gate_dependants(tx: Tx, actor: Actor, done: Task, revision: Task) -> None:
             conversation = conversations.for_task(tx, dependant)
             conversations.deliver(tx, conversation, note, dependant.person, wakes=False)
         if dependant.state == "blocked":
-            tx.change(dependant, resume_state="queued")
+            transitions.void_hand_in(tx, dependant)
         elif dependant.state not in ("waiting", "failed"):
             transitions.restart(tx, actor, dependant)

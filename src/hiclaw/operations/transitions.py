@@ -107,6 +107,7 @@ def unblock(tx: Tx, actor: Actor, task: Task) -> Task:
 
 def restart(tx: Tx, actor: Actor, task: Task, **changes: Any) -> Task:
     """Send a task back to the queue, or to wait if it cannot start yet."""
+    task = void_hand_in(tx, task)
     ready = is_ready(tx, task) and not (
         task.resume_state == "waiting" and has_moving_subtasks(tx, task) and not _is_owed(tx, task)
     )
@@ -119,6 +120,14 @@ def restart(tx: Tx, actor: Actor, task: Task, **changes: Any) -> Task:
     else:
         task = move(tx, actor, task, state, **changes)
     return task if ready else release(tx, actor, task)
+
+
+def void_hand_in(tx: Tx, task: Task) -> Task:
+    """A hand-in that events overtook before it was judged costs no attempt."""
+    if (task.resume_state or task.state) not in ("checking", "review"):
+        return task
+    resume_state = "queued" if task.resume_state else None
+    return tx.change(task, max_attempts=task.max_attempts + 1, resume_state=resume_state)
 
 
 def release(tx: Tx, actor: Actor, task: Task) -> Task:

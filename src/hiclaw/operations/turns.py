@@ -59,11 +59,10 @@ def begin_step(tx: Tx, lease: Lease, seen: int) -> Step:
     taken: list[Pending] = []
     if not conversation.unanswered:
         taken = tx.find(Pending, conversation=conversation.id, order="seq")
-        starting = not conversation.in_turn
         if conversation.kind == "room":
             conversation, taken = _for_one_person(tx, conversation, taken)
             actor = _actor(tx, conversation)
-        if actor.account.role != "worker" and (starting or not seen):
+        if actor.account.role != "worker" and (taken or not conversation.roster):
             conversation = _tell_roster(tx, actor, conversation)
         for pending in taken:
             tx.remove(Pending, seq=pending.seq)
