@@ -1,0 +1,28 @@
+"""Run the measures named on the command line, or all of them, and print a Markdown table."""
+
+import os
+import platform
+import sys
+
+from bench import agents, coordination
+from bench.tools import fsync_milliseconds
+
+MEASURES = {
+    "reply": agents.first_reply,
+    "memory": agents.memory,
+    "size": agents.request_size,
+    "calls": coordination.model_calls,
+    "handoff": coordination.hand_off,
+}
+
+wanted = sys.argv[1:] or list(MEASURES)
+if unknown := set(wanted) - set(MEASURES):
+    sys.exit(f"There is no measure {unknown.pop()}. Choose from: {', '.join(MEASURES)}.")
+print(
+    f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
+    f"load {os.getloadavg()[0]:.1f}, fsync {fsync_milliseconds():.2f} ms\n"
+)
+print("| Measure | HiClaw | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+for name in wanted:
+    for row in MEASURES[name]():
+        print(row, flush=True)

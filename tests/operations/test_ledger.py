@@ -1,0 +1,45 @@
+import asyncio
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from hiclaw.domain.errors import Conflict
+from hiclaw.domain.records import Setting
+from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.schema import metadata
+from hiclaw.ledger.transaction import Tx
+from hiclaw.settings import Settings
+
+
+def test_the_migrations_build_the_schema_that_the_records_describe(books):
+    assert compare_metadata(MigrationContext.configure(books.connection), metadata) == []
+
+
+def test_a_guarded_write_refuses_a_stale_record(books):
+    books.create("Worker", "ada")
+    stale = books.task(books.new_task("ada"))
+    books.claim("ada")
+    with pytest.raises(Conflict):
+        books.run(Tx.change, stale, guard=("state",), state="cancelled")
+
+
+async def test_a_failed_write_leaves_no_trace_and_spares_the_rest_of_its_batch(tmp_path):
+    ledger = Ledger(Settings(data_dir=tmp_path))
+    signalled = []
+
+    def store(tx, number):
+        tx.add(Setting(str(number), {}))
+        tx.signal("work", str(number))
+        if number % 3 == 0:
+            raise Conflict("no")
+
+    with ledger.signals.listening(lambda signal: signalled.append(signal.key), "work"):
+        results = await asyncio.gather(
+            *(ledger.write(store, n) for n in range(200)), return_exceptions=True
+        )
+    kept = [str(number) for number in range(200) if number % 3]
+    assert [isinstance(result, Conflict) for result in results] == [n % 3 == 0 for n in range(200)]
+    assert signalled == kept
+    assert {setting.name for setting in await ledger.read(Tx.find, Setting)} == set(kept)
+    await ledger.close()
