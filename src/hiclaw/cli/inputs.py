@@ -59,7 +59,7 @@ def text_or_file(flag: str, text: str | None, filename: str | None) -> str | Non
 
 
 def split(values: list[str] | None) -> list[str] | None:
-    """A list flag may be repeated, comma-separated, or empty to clear the list."""
+    """A list flag may be repeated, comma-separated, or empty for an empty list."""
     if not values:
         return None
     return [item.strip() for value in values for item in value.split(",") if item.strip()]

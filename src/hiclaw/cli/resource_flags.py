@@ -204,8 +204,9 @@ def _save(ctx: typer.Context, name: str, fields: Json, form: str | None) -> None
         saved = rest.put(plural, name, body=inputs.changes(fields) if verb == "update" else fields)
         is_same = saved["observedGeneration"] == before["observedGeneration"]
         action = "unchanged" if is_same else "configured"
+        kept = saved | saved.get("leader", {})
         for field, value in (fields | fields.get("leader", {})).items():
-            if value == "":
+            if value in ("", []) and kept.get(field):
                 output.warn(f"{label}: an empty {field} changes nothing; `apply -f` can clear it")
     if not output.as_data(form, saved):
         output.say(f"{label} {action}")
