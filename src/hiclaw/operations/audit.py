@@ -37,13 +37,18 @@ def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
         elif event.task:
             visible = access.sees_task(actor, tx.one(Task, id=event.task))
         else:
-            visible = access.is_admin(actor) or event.person == actor.name
+            visible = access.is_admin(actor) or (event.person == actor.name and _own(tx, event))
         if visible and event.type.startswith("message."):
             message = messages.view(tx.one(Message, seq=int(event.subject)))
             shown.append(view(event) | {"message": message})
         elif visible:
             shown.append(view(event))
     return page[-1].seq if page else after, shown
+
+
+def _own(tx: Tx, event: Event) -> bool:
+    """Not that of a deleted person who had the same name."""
+    return not tx.first(Event, seq=above(event.seq), type="account.removed", subject=event.person)
 
 
 def view(event: Event) -> Json:

@@ -117,6 +117,8 @@ def is_private(tx: Tx, actor: Actor) -> bool:
     """The admin's room with the Manager is the front desk; any other person's is private."""
     if actor.person.role != "person" or not actor.room:
         return False
+    if tx.first(Project, id=actor.room.removeprefix(rooms.project_room("")), private=True):
+        return True
     return actor.room == actor.person.room or tx.one(Room, id=actor.room).kind == "private"
 
 
