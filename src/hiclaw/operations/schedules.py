@@ -57,7 +57,9 @@ def put(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
         _require_assignable(tx, actor, request.task)
         _rehearse(tx, wanted)
         if actor.account.is_agent and not actor.approved:
-            raise _needs_approval(tx, request.model_copy(update={"timezone": timezone}), next_at)
+            raise _needs_approval(
+                current, request.model_copy(update={"timezone": timezone}), next_at
+            )
     tx.log(actor, "schedule.saved", request.name, cron=request.cron, enabled=request.enabled)
     tx.signal("timer")
     return tx.change(
@@ -90,11 +92,10 @@ def _require_assignable(tx: Tx, actor: Actor, task: TaskRequest) -> None:
     )
 
 
-def _needs_approval(tx: Tx, request: ScheduleRequest, next_at: float) -> NeedsApproval:
+def _needs_approval(current: Schedule, request: ScheduleRequest, next_at: float) -> NeedsApproval:
     runs = f"next due at {text.timestamp(next_at)}" if request.enabled else "disabled"
     summary = f"save the schedule {request.name}, {runs}"
-    tokens = request.task.budget.tokens if request.task.budget else None
-    usual = (tokens or 0) <= tx.settings.task_budget_tokens
+    usual = request.task.given().get("budget") == current.request.get("budget")
     return NeedsApproval("schedule", request.given(), summary, routine=usual, admin_only=not usual)
 
 
