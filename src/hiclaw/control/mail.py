@@ -23,16 +23,28 @@ async def send_welcomes(ledger: Ledger) -> None:
         while True:
             changed.clear()
             for name, address in await ledger.read(_unwelcomed):
-                try:
-                    if mail := await ledger.write(_compose, name, address):
-                        await asyncio.to_thread(_send, ledger.settings, mail)
-                        await ledger.write(_mark_sent, name)
-                except (OSError, ValueError) as error:
-                    if name not in reported:
-                        reported.add(name)
-                        await ledger.write(_report, name, str(error))
+                problem = await _welcome(ledger, name, address)
+                if problem and address not in reported:
+                    reported.add(address)
+                    await ledger.write(_report, name, problem)
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), RETRY_SECONDS)
+
+
+async def _welcome(ledger: Ledger, name: str, address: str) -> str | None:
+    """Returns what went wrong, if anything did."""
+    invited = await ledger.write(_invite, name, address)
+    if invited is None:
+        return None
+    person, link = invited
+    try:
+        mail = _compose(ledger.settings, person, address, link)
+        await asyncio.to_thread(_send, ledger.settings, mail)
+    except (OSError, ValueError) as error:
+        await ledger.write(credentials.withdraw_link, link)
+        return str(error) or type(error).__name__
+    await ledger.write(_mark_sent, name, address)
+    return None
 
 
 def _unwelcomed(tx: Tx) -> list[tuple[str, str]]:
@@ -41,19 +53,27 @@ def _unwelcomed(tx: Tx) -> list[tuple[str, str]]:
     return [(h.name, h.spec["email"]) for h in humans if h.name in waiting and h.spec.get("email")]
 
 
-def _compose(tx: Tx, name: str, address: str) -> EmailMessage | None:
-    person, settings = tx.first(Account, name=name, role="person"), tx.settings
-    if person is None:
-        return None
+def _person_at(tx: Tx, name: str, address: str) -> Account | None:
+    """None if the Human was deleted, or given another address, while mails were being sent."""
+    human = tx.first(Resource, kind="Human", name=name)
+    return tx.one(Account, name=name) if human and human.spec.get("email") == address else None
+
+
+def _invite(tx: Tx, name: str, address: str) -> tuple[Account, str] | None:
+    person = _person_at(tx, name, address)
+    return (person, credentials.invitation_link(tx, name)) if person else None
+
+
+def _compose(settings: Settings, person: Account, address: str, link: str) -> EmailMessage:
     mail = EmailMessage()
     mail["Subject"] = "Your HiClaw account"
-    mail["From"] = settings.smtp_from or settings.smtp_user
+    mail["From"] = settings.smtp_from or settings.smtp_user or "hiclaw@localhost"
     mail["To"] = address
-    mail["Date"], mail["Message-ID"] = formatdate(tx.now), make_msgid(domain="hiclaw.invalid")
+    mail["Date"], mail["Message-ID"] = formatdate(), make_msgid(domain="hiclaw.invalid")
     mail.set_content(
         f"Hello {person.display_name},\n\n"
         "You have an account on HiClaw. Choose your password with this link, which works once "
-        f"and for seven days:\n\n{credentials.invitation_link(tx, name)}\n\n"
+        f"and for seven days:\n\n{link}\n\n"
         f"Then log in as {person.handle} at {settings.url}, in a browser or any Matrix client.\n"
     )
     return mail
@@ -76,8 +96,8 @@ def _send(settings: Settings, mail: EmailMessage) -> None:
         server.send_message(mail)
 
 
-def _mark_sent(tx: Tx, name: str) -> None:
-    for person in tx.find(Account, name=name, role="person"):
+def _mark_sent(tx: Tx, name: str, address: str) -> None:
+    if person := _person_at(tx, name, address):
         tx.change(person, email_sent=True)
         tx.log(SERVER, "person.welcomed", name)
 

@@ -111,10 +111,24 @@ def sees_task(actor: Actor, task: Task) -> bool:
             return False
         return covers(viewer, task.assignee, task.team)
 
-    # An agent holds the admin's rights in shared rooms too, where others read its replies.
-    if task.private and actor.account.is_agent and actor.person.name != task.person:
-        return actor.name in (task.assignee, task.reviewer) and actor.task == task.id
+    if task.private and actor.account.is_agent:
+        at_work = actor.task in (task.id, *task.ancestors) or actor.room == task.work_room
+        if not (at_work or _in_private(actor, task.person, task.project)):
+            return False
     return all(map(sees, actor.both))
+
+
+def sees_project(actor: Actor, project: Project, room: Room) -> bool:
+    hidden = project.private and actor.account.is_agent
+    return sees_room(actor, room) and (not hidden or _in_private(actor, project.person, project.id))
+
+
+def _in_private(actor: Actor, owner: str, project: str | None) -> bool:
+    """Whether only `owner` and the admin read what this agent says, whoever it acts for."""
+    if actor.person.name != owner and actor.person.role != "admin":
+        return False
+    own_room = (actor.room or "").partition(".")[0] == actor.person.room
+    return own_room or (project is not None and actor.room == f"project-{project}")
 
 
 def steers_task(actor: Actor, task: Task) -> bool:

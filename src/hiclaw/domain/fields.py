@@ -47,7 +47,14 @@ class Body(BaseModel):
         if unknown:
             faults = [_unknown_field(str(key), aliases) for key in unknown[:10]]
             raise ValidationError.from_exception_data(cls.__name__, faults)
-        return handler({key: value for key, value in data.items() if value is not None})
+        for name, field in cls.model_fields.items():
+            if field.alias != name and name in data and field.alias in data:
+                raise ValueError(f"{field.alias} is given twice, also as {name}")
+        return handler({key: value for key, value in data.items() if not cls._is_absent(value)})
+
+    @staticmethod
+    def _is_absent(value: object) -> bool:
+        return value is None
 
     @classmethod
     def parse(cls, data: object) -> Self:
@@ -127,6 +134,6 @@ Handle = Annotated[
         "must be up to 63 lower-case letters and digits, with '.', '_' or '-' between them",
     ),
 ]
-Email = Annotated[Line, _matching(r"([^@\s,;<>]+@[^@\s,;<>]+)?", "is not an e-mail address")]
+Email = Annotated[Line, _matching(r"([\w.+%'=-]+@[\w.-]+)?", "is not an e-mail address")]
 Variable = Annotated[Line, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "is not a variable's name")]
 Duration = Annotated[Line, AfterValidator(_duration)]

@@ -1,8 +1,9 @@
 """Reading manifests, with the file and line of every fault."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from hiclaw.domain.errors import Invalid, TooLarge
 from hiclaw.domain.fields import Body, Line, Name, any_case, describe
 from hiclaw.domain.records import Json, Kind
-from hiclaw.domain.specs import SPECS, Scalar
+from hiclaw.domain.specs import SPECS, Scalar, Spec
 
 API_VERSION = "hiclaw.io/v1beta1"
 MAX_BYTES = 2 << 20
@@ -20,16 +21,28 @@ MAX_FAULTS = 10
 
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 _STRING = "tag:yaml.org,2002:str"
+_WEIGHTS = {yaml.ScalarNode: 0.01, yaml.SequenceNode: 1, yaml.MappingNode: 2}
+# What a cluster adds to `kubectl get -o yaml`. Like `status`, it is not desired state.
+_CLUSTER_METADATA = (
+    "creationTimestamp",
+    "finalizers",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "uid",
+)
+
+B = TypeVar("B", bound=Body)
 
 
-class Metadata(Body):
+class Metadata(Spec):
     name: Name
     namespace: Line = ""
     labels: dict[Line, Scalar] = {}
     annotations: dict[Line, Scalar] = {}
 
 
-class Envelope(Body):
+class Envelope(Spec):
     api_version: Literal["hiclaw.io/v1beta1", "agentteams.io/v1beta1"] = "hiclaw.io/v1beta1"
     kind: Annotated[Kind, any_case(*SPECS)]
     metadata: Metadata
@@ -60,12 +73,15 @@ class _Loader(yaml.CSafeLoader):
 def parse(filename: str, content: bytes) -> list[Document]:
     if len(content) > MAX_BYTES:
         raise TooLarge(f"{filename}: a manifest has at most {MAX_BYTES >> 20} MiB.")
+    # Files that were joined into one each bring their own byte-order mark.
+    content = content.replace(b"\n" + BOM_UTF8, b"\n")
     try:
-        _require_shallow(filename, content)
+        _require_small(filename, content)
         return list(_documents(filename, _Loader(content)))
     except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
         raise Invalid(
-            f"{filename}: byte {error.position} is not text ({error.reason}). Save it as UTF-8."
+            f"{filename}:{line}: this is not text ({error.reason}). Save the file as UTF-8."
         ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -75,13 +91,21 @@ def parse(filename: str, content: bytes) -> list[Document]:
         raise Invalid(f"{filename}:{line}: not valid YAML: {problem}") from None
 
 
-def _require_shallow(filename: str, content: bytes) -> None:
-    depth = 0
+def _require_small(filename: str, content: bytes) -> None:
+    """Before any tree is built, because building one recurses."""
+    depth = values = 0
     for event in yaml.parse(content, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise TooLarge(f"{filename}: a manifest nests at most {MAX_DEPTH} levels deep.")
+        values += isinstance(event, yaml.NodeEvent)
+        _require_within(filename, depth, MAX_VALUES - values)
+
+
+def _require_within(filename: str, depth: int, budget: int) -> None:
+    if depth > MAX_DEPTH:
+        raise TooLarge(f"{filename}: a manifest nests at most {MAX_DEPTH} levels deep.")
+    if budget < 0:
+        raise TooLarge(f"{filename}: a manifest unfolds to at most {MAX_VALUES:,} values.")
 
 
 def _documents(filename: str, loader: _Loader) -> Iterator[Document]:
@@ -91,16 +115,26 @@ def _documents(filename: str, loader: _Loader) -> Iterator[Document]:
         assert node is not None
         budget = _inspect(filename, node, budget)
         data = loader.construct_document(node)
-        if data is None or data == "":
-            continue
-        where = f"{filename}:{node.start_mark.line + 1}"
-        if not isinstance(data, dict):
-            raise Invalid(f"{where}: expected a resource, with `kind`, `metadata` and `spec`.")
-        envelope = _validated(Envelope, data, filename, node, ())
-        assert isinstance(envelope, Envelope)
-        spec = _validated(SPECS[envelope.kind], envelope.spec, filename, node, ("spec",))
-        metadata = envelope.metadata.given()
-        yield Document(envelope.kind, metadata.pop("name"), spec.given(), metadata, where)
+        if isinstance(data, dict) and data.get("kind") == "List":
+            items = next((value for key, value in node.value if key.value == "items"), None)
+            if not isinstance(items, yaml.SequenceNode):
+                raise Invalid(f"{filename}:{_line(node, ())}: a List needs `items`.")
+            for item, resource in zip(items.value, data["items"], strict=True):
+                yield _document(filename, item, resource)
+        elif data not in (None, "", {}):
+            yield _document(filename, node, data)
+
+
+def _document(filename: str, node: yaml.Node, data: object) -> Document:
+    where = f"{filename}:{_line(node, ())}"
+    if not isinstance(data, dict):
+        raise Invalid(f"{where}: expected a resource, with `kind`, `metadata` and `spec`.")
+    if isinstance(written := data.get("metadata"), dict):
+        data = data | {"metadata": {k: v for k, v in written.items() if k not in _CLUSTER_METADATA}}
+    envelope = _validated(Envelope, data, filename, node, ())
+    spec = _validated(SPECS[envelope.kind], envelope.spec, filename, node, ("spec",))
+    metadata = envelope.metadata.given()
+    return Document(envelope.kind, metadata.pop("name"), spec.given(), metadata, where)
 
 
 def _inspect(filename: str, root: yaml.Node, budget: int) -> int:
@@ -108,9 +142,9 @@ def _inspect(filename: str, root: yaml.Node, budget: int) -> int:
     stack = [(root, 0)]
     while stack:
         node, depth = stack.pop()
-        budget -= 1 + (len(node.value) // 100 if isinstance(node, yaml.ScalarNode) else 0)
-        if budget < 0 or depth > MAX_DEPTH:
-            raise TooLarge(f"{filename}: a manifest unfolds to at most {MAX_VALUES:,} values.")
+        # A collection pays for its children at once, so that the stack stays small too.
+        budget -= int(len(node.value) * _WEIGHTS[type(node)])
+        _require_within(filename, depth, budget)
         if not node.tag.endswith((":str", ":null", ":map", ":seq", ":merge")):
             raise Invalid(f"{filename}:{node.start_mark.line + 1}: remove the tag {node.tag}.")
         if isinstance(node, yaml.SequenceNode):
@@ -129,8 +163,8 @@ def _inspect(filename: str, root: yaml.Node, budget: int) -> int:
 
 
 def _validated(
-    model: type[Body], data: Json, filename: str, node: yaml.Node, prefix: tuple[str, ...]
-) -> Body:
+    model: type[B], data: Json, filename: str, node: yaml.Node, prefix: tuple[str, ...]
+) -> B:
     try:
         return model.model_validate(data)
     except ValidationError as error:

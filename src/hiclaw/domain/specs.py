@@ -2,22 +2,54 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hiclaw.domain.fields import Body, Duration, Email, Handle, Line, Name, Text, Variable, any_case
 from hiclaw.domain.records import Json, Kind, RunState
+from hiclaw.domain.text import storable
 
 RUNTIMES = ("native", "openclaw", "copaw", "qwenpaw", "hermes", "openhuman")
 MAX_TEAM_WORKERS = 200
+MAX_FREE_FORM_DEPTH = 16
+# What `toolRules` can name. The tools themselves live in a higher layer.
+TOOLS = (
+    *("bash", "read", "write", "edit", "submit", "ask", "review", "request_revision", "schedule"),
+    *("delegate", "create_project", "steer_task", "status", "read_file", "create_worker", "manage"),
+)
+
+
+def _as_text(value: Any) -> Any:
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else value
+
+
+def _all_as_text(value: Any, depth: int = 0) -> Any:
+    """Manifests are read as text, so a free-form value is kept that way from any source."""
+    if depth > MAX_FREE_FORM_DEPTH:
+        raise ValueError(f"nests more than {MAX_FREE_FORM_DEPTH} levels deep")
+    if isinstance(value, dict):
+        return {storable(key): _all_as_text(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_all_as_text(item, depth + 1) for item in value]
+    return storable(str(_as_text(value)))
+
 
 Runtime = Annotated[
     Literal["native", "openclaw", "copaw", "qwenpaw", "hermes", "openhuman"], any_case(*RUNTIMES)
 ]
 Names = Annotated[list[Line], Field(max_length=1000)]
-Scalar = Annotated[Text, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]
+Scalar = Annotated[Text, BeforeValidator(_as_text)]
+FreeForm = Annotated[Json, AfterValidator(lambda value: _all_as_text(value))]
 
 
-class McpServer(Body):
+class Spec(Body):
+    """A blank string is absent too, since that is how upstream's tools write an unset field."""
+
+    @staticmethod
+    def _is_absent(value: object) -> bool:
+        return value is None or (isinstance(value, str) and not storable(value).strip())
+
+
+class McpServer(Spec):
     name: Line
     url: Text = ""
     transport: Annotated[Literal["http", "sse"], any_case("http", "sse")] = "http"
@@ -28,47 +60,47 @@ class McpServer(Body):
         return {"name": data} if isinstance(data, str) else data
 
 
-class Expose(Body):
+class Expose(Spec):
     port: Annotated[int, Field(ge=1, le=65535)]
     protocol: Annotated[Literal["http", "grpc"], any_case("http", "grpc")] = "http"
 
 
-class ChannelPolicy(Body):
+class ChannelPolicy(Spec):
     group_allow_extra: Names = []
     group_deny_extra: Names = []
     dm_allow_extra: Names = []
     dm_deny_extra: Names = []
 
 
-class AccessEntry(Body):
+class AccessEntry(Spec):
     service: Literal["object-storage", "ai-gateway", "ai-registry", "schedulerx3"]
     permissions: Names = []
-    scope: Json = {}
+    scope: FreeForm = {}
 
 
-class RemoteSkill(Body):
+class RemoteSkill(Spec):
     name: Line
     version: Line = ""
     label: Line = ""
 
 
-class RemoteSkills(Body):
+class RemoteSkills(Spec):
     source: Annotated[str, Field(pattern=r"^nacos://[^/]+/[^/?#]+$")]
     auth_type: Literal["nacos", "sts-hiclaw", "sts-agentteams", "none"] | None = None
     skills: Annotated[list[RemoteSkill], Field(min_length=1)]
 
 
-class Quantities(Body):
+class Quantities(Spec):
     cpu: Line = ""
     memory: Line = ""
 
 
-class Resources(Body):
+class Resources(Spec):
     requests: Quantities | None = None
     limits: Quantities | None = None
 
 
-class AgentSpec(Body):
+class AgentSpec(Spec):
     model: Line = ""
     model_provider: Line = ""
     runtime: Runtime = "native"
@@ -96,17 +128,17 @@ class WorkerSpec(AgentSpec):
     worker_name: Handle | None = None
     remote_skills: list[RemoteSkills] = []
     idle_timeout: Duration | None = None
-    channels: Json = {}
+    channels: FreeForm = {}
     deploy_mode: Annotated[Literal["Local", "Edge"], any_case("Local", "Edge")] = "Local"
     backend_runtime: Line = ""
     service_enabled: bool = False
-    agent_identity: Json = {}
-    credential_bindings: list[Json] = []
-    volumes: list[Json] = []
-    mounts: list[Json] = []
+    agent_identity: FreeForm = {}
+    credential_bindings: list[FreeForm] = []
+    volumes: list[FreeForm] = []
+    mounts: list[FreeForm] = []
 
 
-class ManagerConfig(Body):
+class ManagerConfig(Spec):
     heartbeat_interval: Duration = "15m"
     worker_idle_timeout: Duration = "720m"
     notify_channel: Line = "admin-dm"
@@ -116,7 +148,7 @@ class ManagerSpec(AgentSpec):
     config: ManagerConfig = ManagerConfig()
 
 
-class Heartbeat(Body):
+class Heartbeat(Spec):
     enabled: bool = True
     every: Duration = "30m"
 
@@ -130,12 +162,12 @@ class TeamLeader(TeamWorker):
     worker_idle_timeout: Duration | None = None
 
 
-class WorkerMember(Body):
+class WorkerMember(Spec):
     name: Name
     role: Annotated[Literal["team_leader", "worker"], any_case("team_leader", "worker")] = "worker"
 
 
-class TeamAdmin(Body):
+class TeamAdmin(Spec):
     name: Line
     matrix_user_id: Line = ""
 
@@ -144,7 +176,7 @@ class HumanMember(TeamAdmin):
     role: Annotated[Literal["coordinator"], any_case("coordinator")] = "coordinator"
 
 
-class TeamSpec(Body):
+class TeamSpec(Spec):
     description: Text = ""
     team_name: Handle | None = None
     admin: TeamAdmin | None = None
@@ -188,14 +220,15 @@ class TeamSpec(Body):
         return [*([self.admin] if self.admin else []), *self.human_members]
 
 
-class IdentitySource(Body):
+class IdentitySource(Spec):
     issuer: Text
     subject: Text
 
 
-class HumanSpec(Body):
+class HumanSpec(Spec):
     display_name: Line
-    permission_level: Annotated[int, Field(ge=1, le=3)]
+    # As text, `true` is refused instead of being read as level 1.
+    permission_level: Annotated[int, Field(ge=1, le=3), BeforeValidator(_as_text)]
     email: Email = ""
     note: Text = ""
     username: Handle | None = None
@@ -238,6 +271,12 @@ _WITHOUT_EFFECT = {
         "it is for Kubernetes and cloud deployments",
     ),
 }
+
+
+def inline_members(team: Json) -> dict[str, Json]:
+    """The members that a stored Team spec declares itself, by name."""
+    members = [*filter(None, [team.get("leader")]), *team.get("workers", [])]
+    return {member["name"]: member for member in members}
 
 
 def is_reserved_variable(name: str) -> bool:

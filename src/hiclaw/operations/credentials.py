@@ -98,6 +98,16 @@ def invitation_link(tx: Tx, name: str) -> str:
     return f"{tx.settings.url}/invite#{issue(tx, name, 'invitation', INVITATION_SECONDS)}"
 
 
+def withdraw_link(tx: Tx, link: str) -> None:
+    tx.remove(Credential, hash=fingerprint(link.rpartition("#")[2]))
+
+
+def welcome_again(tx: Tx, name: str) -> None:
+    """A link that went to a former, perhaps mistyped, address must stop working."""
+    tx.remove(Credential, account=name, kind="invitation")
+    tx.ensure(tx.one(Account, name=name), email_sent=False)
+
+
 def invited(tx: Tx, secret: str) -> Account:
     credential = _valid(tx, secret)
     if credential is None or credential.kind != "invitation":
@@ -113,8 +123,10 @@ def accept_invitation(tx: Tx, secret: str, password_hash: str) -> Account:
 def issue_gateway_key(tx: Tx, actor: Actor, name: str) -> Json:
     """A key for the agent of that name, or for a new outside consumer. It replaces the last."""
     access.require_admin(actor, "issue gateway keys")
-    account = _consumer(tx, name) or tx.add(Account(name, name, "consumer"))
-    if account.is_person or account.handle == access.SERVER.name:
+    account = _consumer(tx, name)
+    if account is None and not directory.is_taken(tx, name):
+        account = tx.add(Account(name, name, "consumer"))
+    if account is None or account.is_person:
         raise Conflict(f"The name {name!r} is taken.")
     tx.remove(Credential, account=account.name, kind="key")
     tx.log(actor, "key.issued", account.name)

@@ -3,7 +3,8 @@
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, Invalid, NotFound, choices
-from hiclaw.domain.records import MANAGER, SYSTEM, Account, Room, Setting, Task
+from hiclaw.domain.records import MANAGER, SYSTEM, Account, Resource, Room, Setting, Task
+from hiclaw.domain.specs import TeamAdmin
 from hiclaw.ledger.transaction import Tx
 
 
@@ -34,6 +35,31 @@ def bare_name(name: str) -> str:
 def lookup(tx: Tx, name: str) -> Account | None:
     bare = bare_name(name)
     return tx.first(Account, name=bare) or tx.first(Account, handle=bare)
+
+
+def local_name(entry: str, domain: str) -> str | None:
+    """Like `bare_name`, but None for a user of another homeserver."""
+    _, qualified, server = entry.partition(":")
+    return None if qualified and server.lower() != domain.lower() else bare_name(entry)
+
+
+def team_person(tx: Tx, named: TeamAdmin) -> Account | None:
+    """The person whom a Team names as its admin or a coordinator."""
+    by_id = local_name(named.matrix_user_id, matrix_domain(tx))
+    found = (by_id and lookup(tx, by_id)) or lookup(tx, named.name)
+    return found if found and found.is_person else None
+
+
+def is_taken(tx: Tx, name: str) -> bool:
+    """Accounts, their handles and Teams share one set of names."""
+    reserved = name in (SYSTEM, f"{SYSTEM}-bridge", "server")
+    return reserved or bool(lookup(tx, name) or tx.first(Resource, kind="Team", name=name))
+
+
+def notify_room(tx: Tx, channel: str) -> Room | None:
+    if channel == "admin-dm":
+        return tx.one(Room, id=admin(tx).room)
+    return tx.first(Room, id=channel) or tx.first(Room, matrix_id=channel)
 
 
 def assignee(tx: Tx, actor: Actor, name: str) -> Account:
@@ -72,7 +98,8 @@ def room(tx: Tx, actor: Actor, room_id: str) -> Room:
     if room_id == MANAGER and actor.account.is_person:
         room_id = actor.account.room
     found = tx.first(Room, id=room_id)
-    if found is None:
+    # That a private room exists would tell who works for whom.
+    if found is None or (found.kind == "private" and not access.sees_room(actor, found)):
         valid = [room.id for room in tx.find(Room) if access.sees_room(actor, room)]
         raise NotFound(f"There is no room {room_id!r}. Your rooms: {choices(room_id, valid)}.")
     if not access.sees_room(actor, found):

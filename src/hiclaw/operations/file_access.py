@@ -9,7 +9,7 @@ from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.mounts import Change, Mount, Placed
 from hiclaw.domain.records import Account, Conversation, File, Json, Project, Room, Task
 from hiclaw.files.store import Stored, digest
-from hiclaw.ledger.transaction import Tx
+from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import files, rooms
 
 Right = Literal["none", "read", "write"]
@@ -51,7 +51,7 @@ def right_to(tx: Tx, actor: Actor, key: str) -> Right:
     if in_project := keys.split_owner(key, keys.PROJECTS):
         project = tx.first(Project, id=in_project[0])
         room = project and tx.one(Room, id=rooms.project_room(project.id))
-        return "write" if room and access.sees_room(actor, room) else "none"
+        return "write" if project and room and access.sees_project(actor, project, room) else "none"
     if access.is_admin(actor):
         return "write"
     if in_home := keys.split_owner(key, "agents/"):
@@ -90,9 +90,16 @@ def fetch(tx: Tx, actor: Actor, key: str, version: int | None = None) -> Placed:
     if is_document(key) and (content := files.rendered(tx, f"{folder}/").get(name)) is not None:
         return Placed(digest(content), len(content), content=content)
     file = files.latest(tx, key) if version is None else tx.first(File, key=key, version=version)
-    if file is None or file.hash is None:
+    if file is None or file.hash is None or _is_a_predecessors(tx, actor, file):
         raise NotFound(f"There is no file {key}.")
     return Placed(file.hash, file.size, file.executable, file.version)
+
+
+def _is_a_predecessors(tx: Tx, actor: Actor, file: File) -> bool:
+    """What was deleted from a folder that goes by a name may be from that name's last holder."""
+    if file.current or access.is_admin(actor) or not file.key.startswith(("agents/", "teams/")):
+        return False
+    return tx.first(File, key=file.key, version=above(file.version), hash=None) is not None
 
 
 def listing(tx: Tx, actor: Actor, prefix: str) -> list[Json]:

@@ -34,6 +34,9 @@ def seed(tx: Tx, agent: Account, spec: AgentSpec) -> Account:
     }
     hashes = {part: _hash(text) for part, text in wanted.items()}
     changed = {part for part in wanted if agent.seeded.get(part) != hashes[part]}
+    if not agent.seeded:
+        # A file that was put there before the agent existed stays, unless the spec has its own.
+        changed = {part for part in changed if wanted[part]}
     home = keys.home(agent)
 
     def untouched(part: str, text: str | None) -> bool:
@@ -43,12 +46,12 @@ def seed(tx: Tx, agent: Account, spec: AgentSpec) -> Account:
         "builtin-soul" in changed and untouched("builtin-soul", files.text_of(tx, f"{home}SOUL.md"))
     ):
         files.write_text(tx, SYSTEM, f"{home}SOUL.md", spec.soul or wanted["builtin-soul"])
-    if "identity" in changed and (spec.identity or agent.seeded):
+    if "identity" in changed:
         files.write_text(tx, SYSTEM, f"{home}IDENTITY.md", spec.identity)
     if changed & {"agents", "builtin-agents"}:
         current = files.text_of(tx, f"{home}AGENTS.md")
         block = _BLOCK.search(current or "")
-        rules = block[1] if block else None if current is None else ""
+        rules = block[1] if block else "" if agent.seeded and current is not None else None
         if untouched("builtin-agents", rules):
             rules = wanted["builtin-agents"]
         own = spec.agents if "agents" in changed else _BLOCK.sub("", current or "", 1).lstrip("\n")

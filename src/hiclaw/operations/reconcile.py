@@ -5,44 +5,41 @@ reads only current state, so a second pass changes nothing. Matrix follows throu
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from hiclaw.domain import access, keys, specs, text
+from hiclaw.domain import access, specs, text
 from hiclaw.domain.access import SERVER
 from hiclaw.domain.errors import Conflict
-from hiclaw.domain.lifecycle import OPEN
-from hiclaw.domain.mounts import Change
-from hiclaw.domain.records import (
-    DEFAULT_MANAGER,
-    MANAGER,
-    SYSTEM,
-    Account,
-    Conversation,
-    Credential,
-    Json,
-    Kind,
-    Project,
-    Resource,
-    Room,
-    Schedule,
-    Task,
-)
+from hiclaw.domain.records import DEFAULT_MANAGER, MANAGER, Account, Json, Kind, Resource, Room
 from hiclaw.domain.specs import AgentSpec, HumanSpec, ManagerSpec, TeamSpec, WorkerSpec
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
-    conversations,
-    credentials,
+    departures,
     directory,
     dispatch,
-    files,
     messages,
     models,
     prompt_files,
     rooms,
-    steering,
 )
 
 Name = tuple[Kind, str]
+
+_ROLES: dict[Kind, tuple[str, ...]] = {
+    "Manager": ("manager",),
+    "Worker": ("worker", "leader"),
+    "Human": ("person",),
+}
+
+
+class Clash(Conflict):
+    """Resources that cannot both exist. `names` lets the caller point to the manifest."""
+
+    def __init__(self, message: str, *names: str) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 def account_name(kind: Kind, name: str) -> str:
@@ -69,7 +66,8 @@ class _Pass:
         for team, spec in self.teams.items():
             for member in spec.member_names:
                 if (other := self.team_of.setdefault(member, team)) != team:
-                    raise Conflict(f"{member} cannot be in both Team {other} and Team {team}.")
+                    message = f"{member} cannot be in both Team {other} and Team {team}."
+                    raise Clash(message, team, other)
 
     def run(self, changed: set[Name]) -> None:
         tx = self.tx
@@ -81,42 +79,58 @@ class _Pass:
             workers.update(self.teams[team].member_names if team in self.teams else ())
         if named["Manager"] or teams:
             tx.signal("timer")
-        for name in sorted(named["Manager"]):
-            self._manager(name)
-        agents = [agent for name in sorted(workers) if (agent := self._worker(name))]
-        if named["Human"] or teams:
-            humans = {human.name for human in tx.find(Resource, kind="Human")} | named["Human"]
-            for name in sorted(humans):
-                self._human(name)
-        everyone = rooms.people(tx)
+        present = self._remove_absent(named)
+        for resource in present["Manager"]:
+            self._manager(resource)
+        agents = [self._worker(resource) for resource in present["Worker"]]
+        for resource in present["Human"]:
+            handle = resource.spec.get("username", resource.name)
+            self._account(Account(resource.name, handle, "person"), "Human")
         if named["Human"]:
             tx.signal("people")
-            agents, teams = tx.find(Account, role=("worker", "leader")), teams | set(self.teams)
+            agents, teams = tx.find(Account, role=_ROLES["Worker"]), teams | set(self.teams)
+        if named["Human"] or teams:
+            for resource in tx.find(Resource, kind="Human", order="name"):
+                self._human(resource)
+        everyone = rooms.people(tx)
         for agent in agents:
             rooms.ensure_worker_room(tx, agent, everyone)
         for team in sorted(teams):
             self._team(team, everyone)
 
-    def _manager(self, name: str) -> None:
-        tx, own_name = self.tx, account_name("Manager", name)
-        resource = tx.first(Resource, kind="Manager", name=name)
-        if resource is None:
-            self._remove(own_name, ("manager",))
-            return
+    def _remove_absent(self, named: dict[Kind, set[str]]) -> dict[Kind, list[Resource]]:
+        """Before anything is made, so that a name can pass on at once. Returns the rest."""
+        present: dict[Kind, list[Resource]] = {kind: [] for kind in _ROLES}
+        gone = []
+        for kind, roles in _ROLES.items():
+            for name in sorted(named[kind]):
+                if resource := self.tx.first(Resource, kind=kind, name=name):
+                    present[kind].append(resource)
+                else:
+                    gone += self.tx.find(Account, name=account_name(kind, name), role=roles)
+        departures.remove_accounts(self.tx, gone)
+        return present
+
+    @cached_property
+    def _people_of(self) -> dict[str, list[str]]:
+        """Each Team's admin and coordinators. Asked for only once every person has an account."""
+        return {
+            team: [p.name for named in spec.people if (p := directory.team_person(self.tx, named))]
+            for team, spec in self.teams.items()
+        }
+
+    def _manager(self, resource: Resource) -> None:
+        tx, name = self.tx, resource.name
+        own_name = account_name("Manager", name)
         wanted = Account(own_name, own_name, "manager", own_name.capitalize(), room=own_name)
-        agent = self._agent(wanted, ManagerSpec.model_validate(resource.spec), ("manager",))
+        agent = self._agent(wanted, ManagerSpec.model_validate(resource.spec), "Manager")
         admin = directory.admin(tx)
         members, alias = [admin.name, agent.name], f"hiclaw-manager-{name}"
         room = Room(agent.room, f"Manager: {name}", alias, "direct", members, agent.name)
         _greet_once(tx, rooms.ensure(tx, room), agent, admin)
 
-    def _worker(self, name: str) -> Account | None:
-        resource = self.tx.first(Resource, kind="Worker", name=name)
-        if resource is None:
-            self._remove(name, ("worker", "leader"))
-            return None
-        if name in self.teams:
-            raise Conflict(f"{name} cannot name both a Team and a Worker.")
+    def _worker(self, resource: Resource) -> Account:
+        name = resource.name
         spec = WorkerSpec.model_validate(resource.spec)
         team_name = self.team_of.get(name)
         team = self.teams.get(team_name or "")
@@ -133,17 +147,15 @@ class _Pass:
         return self._agent(
             wanted,
             spec,
-            ("worker", "leader"),
+            "Worker",
             team=team_name,
             peer_mentions=team.peer_mentions if team else True,
             policy=self._policy(spec.channel_policy, team.channel_policy if team else None),
         )
 
-    def _agent(
-        self, wanted: Account, spec: AgentSpec, roles: tuple[str, ...], **more: Any
-    ) -> Account:
+    def _agent(self, wanted: Account, spec: AgentSpec, kind: Kind, **more: Any) -> Account:
         tx = self.tx
-        before = self._account(wanted, roles)
+        before = self._account(wanted, kind)
         agent = tx.ensure(
             before,
             role=wanted.role,
@@ -162,62 +174,54 @@ class _Pass:
             models.try_again(tx, agent.name)
         if agent.role != before.role or agent.obstacle or agent.state == "Stopped":
             dispatch.put_back_all(tx, agent=agent.name)
+        if agent.role != before.role and agent.team:
+            for room in tx.find(Room, id=rooms.team_room(agent.team)):
+                rooms.refresh(tx, room)
         tx.signal("work", agent.name)
         return prompt_files.seed(tx, agent, spec)
 
-    def _human(self, name: str) -> None:
-        tx = self.tx
-        resource = tx.first(Resource, kind="Human", name=name)
-        if resource is None:
-            self._remove(name, ("person",))
-            return
-        spec = HumanSpec.model_validate(resource.spec)
-        person = self._account(Account(name, spec.username or name, "person"), ("person",))
+    def _human(self, resource: Resource) -> None:
+        tx, name, spec = self.tx, resource.name, HumanSpec.model_validate(resource.spec)
+        before = tx.one(Account, name=name)
         teams = set(spec.accessible_teams if spec.permission_level == 2 else ())
-        teams.update(team for team in self.teams if person.name in self._team_admins(team))
+        teams.update(team for team, people in self._people_of.items() if name in people)
         person = tx.ensure(
-            person,
+            before,
             display_name=spec.display_name,
             level=spec.permission_level,
             teams=sorted(teams),
             workers=spec.accessible_workers,
-            room=person.room or self._unused_room(f"dm-{name}"),
+            room=before.room or self._unused_room(f"dm-{name}"),
         )
         alias, members = f"hiclaw-{person.room}", [name, MANAGER]
-        room = Room(person.room, f"Manager: {name}", alias, "direct", members, MANAGER)
-        _greet_once(tx, rooms.ensure(tx, room), tx.one(Account, name=MANAGER), person)
+        wanted = Room(person.room, f"Manager: {name}", alias, "direct", members, MANAGER)
+        room = rooms.ensure(tx, wanted)
+        if before.room and person.display_name != before.display_name:
+            rooms.refresh(tx, room)
+        _greet_once(tx, room, tx.one(Account, name=MANAGER), person)
 
     def _team(self, name: str, everyone: list[Account]) -> None:
         if name not in self.teams:
-            for room in self.tx.find(Room, team=name, kind=("team", "direct")):
-                rooms.close(self.tx, room)
+            departures.remove_team(self.tx, name)
             return
-        if self.tx.first(Account, name=name):
-            raise Conflict(f"The name {name!r} is taken, so a Team cannot have it.")
+        if directory.lookup(self.tx, name):
+            raise Clash(f"The name {name!r} is taken, so a Team cannot have it.", name)
         alias_name = self.teams[name].team_name or name
-        rooms.ensure_team_rooms(self.tx, name, alias_name, self._team_admins(name), everyone)
+        rooms.ensure_team_rooms(self.tx, name, alias_name, self._people_of[name], everyone)
 
-    def _team_admins(self, team: str) -> list[str]:
-        found = (
-            directory.lookup(self.tx, named.matrix_user_id) or directory.lookup(self.tx, named.name)
-            for named in self.teams[team].people
-        )
-        return [person.name for person in found if person and person.is_person]
-
-    def _account(self, wanted: Account, roles: tuple[str, ...]) -> Account:
+    def _account(self, wanted: Account, kind: Kind) -> Account:
         """The account as it is, made first if there is none."""
-        tx = self.tx
-        existing = tx.first(Account, name=wanted.name)
-        if existing and existing.role in roles:
+        tx, name = self.tx, wanted.name
+        if existing := tx.first(Account, name=name, role=_ROLES[kind]):
             if existing.handle != wanted.handle:
-                raise Conflict(f"{wanted.name} is known as {existing.handle}, which cannot change.")
+                raise Clash(f"{name} is known as {existing.handle}, which cannot change.", name)
             return existing
-        for name in {wanted.name, wanted.handle}:
-            reserved = name in (SYSTEM, f"{SYSTEM}-bridge", "server") or name in self.teams
-            if reserved or directory.lookup(tx, name):
-                raise Conflict(f"The name {name!r} is taken.")
-        tx.log(SERVER, "account.created", wanted.name, role=wanted.role)
-        return tx.change(tx.add(wanted), active_at=tx.now)
+        for spelling in {name, wanted.handle}:
+            if directory.is_taken(tx, spelling):
+                raise Clash(f"The name {spelling!r} is taken.", name)
+        departures.disinherit(tx, name)
+        tx.log(SERVER, "account.created", name, role=wanted.role)
+        return tx.add(replace(wanted, active_at=tx.now))
 
     def _unused_room(self, room_id: str) -> str:
         """A person who takes a deleted one's name does not inherit their conversation."""
@@ -228,50 +232,13 @@ class _Pass:
         return candidate
 
     def _policy(self, *policies: specs.ChannelPolicy | None) -> Json:
-        domain = directory.matrix_domain(self.tx)
         merged: dict[str, list[str]] = {}
         for policy in filter(None, policies):
+            domain = directory.matrix_domain(self.tx)
             for name, entries in policy.given().items():
-                local = (entry.removesuffix(f":{domain}").removeprefix("@") for entry in entries)
-                merged.setdefault(name, []).extend(entry.lower() for entry in local)
+                local = (directory.local_name(entry, domain) for entry in entries)
+                merged.setdefault(name, []).extend(filter(None, local))
         return merged
-
-    def _remove(self, name: str, roles: tuple[str, ...]) -> None:
-        tx = self.tx
-        account = tx.first(Account, name=name, role=roles)
-        if account is None:
-            return
-        tx.remove(Account, name=name)
-        tx.remove(Credential, account=name)
-        tx.log(SERVER, "account.removed", name)
-        if account.is_person:
-            _pass_to_admin(tx, account)
-        steering.hand_back(tx, SERVER, name)
-        conversations.withdraw_approvals(tx, agent=name)
-        for conversation in tx.find(Conversation, agent=name, kind=("room", "review")):
-            conversations.start_over(tx, conversation)
-        if account.is_agent:
-            for file in files.live(tx, keys.home(account)):
-                files.write(tx, SYSTEM, Change(file.key, 0))
-        rooms.remove_everywhere(tx, name)
-
-
-def _pass_to_admin(tx: Tx, person: Account) -> None:
-    """The admin takes over what was being done for a deleted person; their schedules stop."""
-    admin = directory.admin(tx)
-    credentials.log_out_of_matrix(tx, person)
-    conversations.withdraw_approvals(tx, person=person.name)
-    for conversation in tx.find(Conversation, person=person.name, kind="room"):
-        conversations.silence(tx, conversation, f"{person.name} was deleted.")
-    for task in tx.find(Task, person=person.name):
-        requester = admin.name if task.requester == person.name else task.requester
-        task = tx.change(task, person=admin.name, requester=requester)
-        if task.report_room == person.room and task.state in (*OPEN, "failed"):
-            tx.change(task, report_room=admin.room, origin=None)
-    for project in tx.find(Project, person=person.name):
-        tx.change(project, person=admin.name, report_room=admin.room, origin=None)
-    for schedule in tx.find(Schedule, person=person.name):
-        tx.change(schedule, person=admin.name, report_room=admin.room, next_at=None)
 
 
 def _greet_once(tx: Tx, room: Room, manager: Account, person: Account) -> None:

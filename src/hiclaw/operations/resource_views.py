@@ -1,5 +1,6 @@
 """Resources with their status, which is worked out from the ledger on each read."""
 
+from collections import defaultdict
 from functools import cached_property
 from importlib.metadata import version
 
@@ -13,7 +14,7 @@ from hiclaw.domain.records import Account, Json, Kind, Lease, Resource, Room, Ta
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import IS_SET, Tx
-from hiclaw.operations import directory, models, reconcile, resources, rooms
+from hiclaw.operations import directory, models, reconcile, resource_notes, resources, rooms
 
 VERSION = version("hiclaw")
 
@@ -47,8 +48,10 @@ def manifests(tx: Tx, actor: Actor, kind: Kind, name: str | None) -> list[Json]:
 
 
 def phase_of(agent: Account) -> str:
-    if agent.obstacle:
-        return "Failed"
+    return "Failed" if agent.obstacle else _state_of(agent)
+
+
+def _state_of(agent: Account) -> str:
     return "Stopped" if agent.state == "Stopped" else "Sleeping" if agent.asleep else "Running"
 
 
@@ -68,6 +71,14 @@ class _Views:
     def running(self) -> dict[str, str]:
         running = self.tx.find(Task, state="running")
         return {task.assignee: task.id for task in running if access.sees_task(self.actor, task)}
+
+    @cached_property
+    def joined(self) -> defaultdict[str, list[str | None]]:
+        joined = defaultdict(list)
+        for room in self.tx.find(Room, matrix_id=IS_SET, order="id"):
+            for member in room.members:
+                joined[member].append(room.matrix_id)
+        return joined
 
     def account(self, name: str) -> Account | None:
         return self.accounts.get(name) or self.tx.first(Account, name=name)
@@ -124,7 +135,7 @@ class _Views:
             }
         agent = self.own_account(resource)
         summary = {
-            "state": "Sleeping" if agent.asleep and agent.state != "Stopped" else agent.state,
+            "state": _state_of(agent),
             "model": agent.model_override or agent.model or self.default_model,
             "runtime": spec.get("runtime", "native"),
             "image": spec.get("image", ""),
@@ -136,9 +147,9 @@ class _Views:
         return summary
 
     def status(self, resource: Resource) -> Json:
-        notes = resources.notes_on(resource.kind, resource.spec)
+        notes = resource_notes.of(self.tx, resource)
         if resource.kind == "Team":
-            status = self._team(resource, notes)
+            status = self._team(resource)
         elif resource.kind == "Human":
             status = self._human(resource, notes)
         else:
@@ -163,7 +174,7 @@ class _Views:
             "exposedPorts": [],
         }
 
-    def _team(self, resource: Resource, notes: list[str]) -> Json:
+    def _team(self, resource: Resource) -> Json:
         spec = TeamSpec.model_validate(resource.spec)
         members = []
         for name in spec.member_names:
@@ -176,12 +187,7 @@ class _Views:
                     "ready": status["phase"] in ("Running", "Sleeping"),
                     "runtimeName": self.own_account(worker).handle,
                 }
-            else:
-                notes.append(f"Worker {name} does not exist yet")
             members.append(member)
-        for named in spec.people:
-            if not (directory.lookup(self.tx, named.matrix_user_id or named.name)):
-                notes.append(f"Human {named.name} does not exist yet")
         leader = next(member for member in members if member["role"] == "team_leader")
         workers = [member for member in members if member is not leader]
         whole = all(member["ready"] for member in members)
@@ -197,21 +203,12 @@ class _Views:
 
     def _human(self, resource: Resource, notes: list[str]) -> Json:
         person = self.own_account(resource)
-        referred: dict[Kind, str] = {"Team": "accessibleTeams", "Worker": "accessibleWorkers"}
-        notes += [
-            f"{kind} {name} does not exist yet"
-            for kind, field in referred.items()
-            for name in resource.spec.get(field, ())
-            if not self.tx.first(Resource, kind=kind, name=name)
-        ]
         if not person.password_hash:
             notes.append(f"has no password yet; `hiclaw human invite {person.name}` gives a link")
-        self.rooms = self.rooms or {room.id: room for room in self.tx.find(Room)}
-        joined = [room for room in self.rooms.values() if person.name in room.members]
         return {
             "phase": "Active",
             "matrixUserID": f"@{person.handle}:{self.domain}",
-            "rooms": [room.matrix_id for room in joined if room.matrix_id],
+            "rooms": self.joined[person.name],
             "emailSent": person.email_sent,
             "displayNameSyncedGeneration": resource.generation,
         }

@@ -24,9 +24,14 @@ def ensure(tx: Tx, wanted: Room) -> Room:
         if not changed:
             return room
     tx.log(access.SERVER, "room.changed", room.id, room=room.id, members=room.members)
+    refresh(tx, room)
+    return room
+
+
+def refresh(tx: Tx, room: Room) -> None:
+    """Have Matrix catch up with the room's members, their names and their power."""
     priority = messages.URGENT if room.matrix_id else messages.BACKGROUND
     messages.enqueue(tx, Delivery(room.id, "members", priority))
-    return room
 
 
 def people(tx: Tx) -> list[Account]:
@@ -85,12 +90,19 @@ def close(tx: Tx, room: Room) -> None:
     ensure(tx, replace(room, members=members, host=None, team=None))
 
 
-def remove_everywhere(tx: Tx, name: str) -> None:
+def remove_everywhere(tx: Tx, names: set[str]) -> None:
+    """People keep their projects and private rooms when the agent that hosted them goes."""
     for room in tx.find(Room):
-        if room.host == name:
+        staying = [member for member in room.members if member not in names]
+        if room.host not in names:
+            if staying != room.members:
+                ensure(tx, replace(room, members=staying))
+        elif room.kind == "project":
+            ensure(tx, replace(room, members=[*staying, MANAGER], host=MANAGER))
+        elif room.kind == "private":
+            ensure(tx, replace(room, members=staying, host=None))
+        else:
             close(tx, room)
-        elif name in room.members:
-            ensure(tx, replace(room, members=[m for m in room.members if m != name]))
 
 
 def team_room(team: str) -> str:

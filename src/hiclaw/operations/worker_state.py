@@ -6,6 +6,7 @@ from hiclaw.domain import access
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden
 from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.manifests import Document
 from hiclaw.domain.records import Account, Conversation, Credential, Json, Lease, Task
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import conversations, dispatch, models, resource_views, resources
@@ -42,7 +43,8 @@ def holds_work(tx: Tx, worker: Account) -> bool:
 def _wake(tx: Tx, actor: Actor, worker: Account, action: Action) -> Account:
     """`wake` also starts a stopped Worker; `ensure-ready` leaves one stopped."""
     if worker.state == "Stopped" and action == "wake":
-        resources.update(tx, actor, "Worker", worker.name, {"state": "Running"})
+        spec = resources.existing(tx, "Worker", worker.name).spec | {"state": "Running"}
+        resources.put(tx, actor, Document("Worker", worker.name, spec))
     return tx.change(tx.one(Account, name=worker.name), asleep=False, active_at=tx.now)
 
 
