@@ -112,16 +112,10 @@ def _round(tx: Tx, config: ManagerConfig, reported: list[str]) -> list[str]:
     if news := [line for key, line in findings.items() if key not in known]:
         more = [f"- and {len(news) - MAX_FINDINGS} more"] if len(news) > MAX_FINDINGS else []
         admin = directory.admin(tx)
-        room = notify_room(tx, config.notify_channel) or tx.one(Room, id=admin.room)
+        room = directory.notify_room(tx, config.notify_channel) or tx.one(Room, id=admin.room)
         report = "\n".join(["[Heartbeat Report]", "", *news[:MAX_FINDINGS], *more])
         messages.notice(tx, room.id, report, to=admin.name)
     return list(findings)
-
-
-def notify_room(tx: Tx, channel: str) -> Room | None:
-    if channel == "admin-dm":
-        return tx.one(Room, id=directory.admin(tx).room)
-    return tx.first(Room, id=channel) or tx.first(Room, matrix_id=channel)
 
 
 def _block_stalled(tx: Tx) -> None:

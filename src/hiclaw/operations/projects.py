@@ -194,9 +194,7 @@ def edit_plan(tx: Tx, actor: Actor, project_id: str, content: bytes) -> None:
 
 
 def _sees(tx: Tx, actor: Actor, project: Project) -> bool:
-    if project.private and actor.account.is_agent and actor.person.name != project.person:
-        return False
-    return access.sees_room(actor, tx.one(Room, id=rooms.project_room(project.id)))
+    return access.sees_project(actor, project, tx.one(Room, id=rooms.project_room(project.id)))
 
 
 def _in_state(project: Project, *states: str) -> Project:
