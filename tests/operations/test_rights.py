@@ -180,6 +180,16 @@ def test_a_leader_adds_and_changes_its_own_workers_with_approval(books):
             books.run(resources.update, actor, "Worker", name, {"model": "x"})
 
 
+def test_project_rooms_follow_a_change_of_level(books):
+    plan = {"title": "Site", "tasks": [{"title": "Page", "spec": "Do it.", "assignee": "web"}]}
+    room = rooms.project_room(
+        books.run(projects.create, books.admin, ProjectRequest.parse(plan)).id
+    )
+    for name, level in (("one", 3), ("three", 1)):
+        books.run(resources.update, books.admin, "Human", name, {"permissionLevel": level})
+    assert allowed(books, messages.history, room, 10, None, None) == "admin three manager lead"
+
+
 def traces(books, actor, task):
     """The places where the actor comes across the task."""
     status = coordinating.Status()

@@ -107,6 +107,10 @@ TEAM = "kind: Team\nmetadata: {name: web}\nspec:\n  leader: {name: lead}\n  work
         (WORKER + "  idleTimeout: 30", "org.yaml:4: .*not a duration"),
         (WORKER + "\tmodel: x", "org.yaml:4: .*spaces, not tabs"),
         (WORKER + "  soul: !!python/name:os.system x", "org.yaml:4: remove the tag"),
+        (f"```yaml\n{CLEAN}```", "org.yaml:1: .*Markdown fence"),
+        (CLEAN.replace("apiVersion: ", "apiVersion:\xa0"), "org.yaml:1: .*non-breaking"),
+        (CLEAN.replace("state: ", "state："), "org.yaml:6: .*wide colon"),
+        (CLEAN.replace("Worker", "Wroker"), "org.yaml:2: kind: .*'Worker'.*not 'Wroker'"),
         (CLEAN.encode("gbk"), "org.yaml:8: .*UTF-8"),
         ("- just\n- a list", "org.yaml:1: expected a resource"),
     ],
@@ -191,7 +195,9 @@ bodies = {
 def test_a_stored_spec_round_trips(kind, data, name):
     spec = SPECS[kind].parse(data.draw(bodies[kind])).given()
     document = {"kind": kind, "metadata": {"name": name}, "spec": spec}
-    assert read(yaml.safe_dump(document, allow_unicode=True)) == [(kind, name, spec, {})]
+    assert read(yaml.dump(document, Dumper=yaml.CSafeDumper, allow_unicode=True)) == [
+        (kind, name, spec, {})
+    ]
 
 
 @given(

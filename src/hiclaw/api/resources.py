@@ -8,6 +8,7 @@ from pydantic import Base64Bytes, Field
 
 from hiclaw.api.context import Books, Who
 from hiclaw.domain import access, manifests
+from hiclaw.domain.errors import Invalid
 from hiclaw.domain.fields import Body, Text
 from hiclaw.domain.records import Json, Kind
 from hiclaw.domain.specs import SPECS
@@ -32,9 +33,7 @@ class Apply(Body):
 @router.post("/apply", max_body_size=16 << 20)
 async def apply(body: Apply, actor: Who, ledger: Books) -> Json:
     access.require_admin(actor, "apply manifests")
-    documents = await asyncio.to_thread(
-        lambda: [found for file in body.files for found in manifests.parse(file.name, file.content)]
-    )
+    documents = await asyncio.to_thread(_documents, body)
     outcomes = await ledger.write(resources.apply, actor, documents, body.prune, body.dry_run)
     results = [
         {"kind": o.kind, "name": o.name, "action": o.action, "notes": o.notes} | _password(o)
@@ -51,6 +50,17 @@ async def worker_status(name: str, actor: Who, ledger: Books) -> Json:
 @router.post("/workers/{name}/{action}")
 async def act_on_worker(name: str, action: worker_state.Action, actor: Who, ledger: Books) -> Json:
     return await ledger.write(worker_state.act, actor, name, action)
+
+
+def _documents(body: Apply) -> list[manifests.Document]:
+    documents = []
+    for file in body.files:
+        found = manifests.parse(file.name, file.content)
+        if body.prune and not found:
+            # More likely a failed export than a wish to delete what the file used to hold.
+            raise Invalid(f"{file.name} holds no resource. Leave it out to prune without it.")
+        documents += found
+    return documents
 
 
 def _password(outcome: Outcome) -> Json:

@@ -76,6 +76,8 @@ def _unknown_field(key: str, valid: list[str]) -> InitErrorDetails:
 
 def describe(fault: Mapping[str, Any]) -> str:
     message = str(fault["msg"]).removeprefix("Value error, ")
+    if fault.get("type") == "literal_error" and isinstance(fault.get("input"), str):
+        message += f", not {fault['input'][:60]!r}"
     path = ".".join(map(str, fault["loc"]))
     return f"{path}: {message}" if path else message
 

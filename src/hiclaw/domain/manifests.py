@@ -1,5 +1,6 @@
 """Reading manifests, with the file and line of every fault."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,12 @@ _CLUSTER_METADATA = (
     "resourceVersion",
     "uid",
 )
+_SLIPS = {
+    r" *\t": "indent with spaces, not tabs",
+    r"```": "remove the Markdown fence",
+    r"[ -]*(\w+:)?[\xa0\u3000]": "replace the non-breaking or wide space with a plain one",
+    r"[ -]*\w+：": "replace the wide colon with a plain one and a space",
+}
 
 B = TypeVar("B", bound=Body)
 
@@ -84,11 +91,19 @@ def parse(filename: str, content: bytes) -> list[Document]:
             f"{filename}:{line}: this is not text ({error.reason}). Save the file as UTF-8."
         ) from None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        lines = content.splitlines()
-        tabbed = line <= len(lines) and lines[line - 1].lstrip(b" ").startswith(b"\t")
-        problem = "indent with spaces, not tabs" if tabbed else error.problem
+        line, problem = _cause(content, error)
         raise Invalid(f"{filename}:{line}: not valid YAML: {problem}") from None
+
+
+def _cause(content: bytes, error: yaml.MarkedYAMLError) -> tuple[int, str | None]:
+    """The parser notices a slip on its line or the next, and in words that do not name it."""
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    lines = content.decode("utf-8-sig", "replace").split("\n")
+    for number in (line, line - 1):
+        for pattern, advice in _SLIPS.items():
+            if 0 < number <= len(lines) and re.match(pattern, lines[number - 1]):
+                return number, advice
+    return line, error.problem
 
 
 def _require_small(filename: str, content: bytes) -> None:

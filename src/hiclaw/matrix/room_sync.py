@@ -38,13 +38,14 @@ class RoomSync:
             if job.room.matrix_id
             else await self._create(job, job.room.alias)
         )
+        # Before anyone joins: what a person writes in a room that the ledger lacks would be lost.
+        if not job.room.matrix_id:
+            await self._ledger.write(outbox.set_room_id, job.room.id, room_id)
         if is_new:
             guests = (member for member in members if member.handle != SYSTEM)
             await asyncio.gather(*(self._join(room_id, member) for member in guests))
         else:
             await self._update(room_id, job)
-        if not job.room.matrix_id:
-            await self._ledger.write(outbox.set_room_id, job.room.id, room_id)
         return room_id
 
     async def _create(self, job: Job, alias_name: str) -> tuple[str, bool]:

@@ -63,7 +63,8 @@ def _pass_to_admin(tx: Tx, person: Account) -> None:
     for conversation in tx.find(Conversation, person=person.name):
         if conversation.kind == "room":
             conversations.silence(tx, conversation, f"{person.name} was deleted.")
-        tx.change(conversation, person=admin.name)
+        else:
+            tx.change(conversation, person=admin.name)
     for task in tx.find(Task, person=person.name):
         requester = admin.name if task.requester == person.name else task.requester
         task = tx.change(task, person=admin.name, requester=requester)

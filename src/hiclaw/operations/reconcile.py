@@ -21,6 +21,7 @@ from hiclaw.operations import (
     dispatch,
     messages,
     models,
+    projects,
     prompt_files,
     rooms,
 )
@@ -92,6 +93,7 @@ class _Pass:
         if named["Human"] or teams:
             for resource in tx.find(Resource, kind="Human", order="name"):
                 self._human(resource)
+            projects.update_rooms(tx)
         everyone = rooms.people(tx)
         for agent in agents:
             rooms.ensure_worker_room(tx, agent, everyone)
