@@ -1,0 +1,49 @@
+// Keeping fetched data fresh without a request for every event.
+
+import { listen } from "./stream.js";
+
+const BURST_MS = 200;
+const RETRY_MS = 3000;
+
+/**
+ * Run `load` now, and again after events that `matters` picks. Runs never overlap and a burst
+ * costs one. Only the first run's failure reaches the caller; later ones are retried.
+ */
+export async function keepFresh(load, matters, signal) {
+  let stale = false;
+  let running = true;
+
+  async function catchUp() {
+    if (running) return;
+    running = true;
+    for (let pause = BURST_MS; stale;) {
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      if (signal?.aborted) return;
+      stale = false;
+      try {
+        await load();
+        pause = BURST_MS;
+      } catch {
+        [stale, pause] = [true, RETRY_MS];
+      }
+    }
+    running = false;
+  }
+
+  function refresh() {
+    stale = true;
+    catchUp();
+  }
+
+  listen("event", (event) => matters(event) && refresh(), signal);
+  listen("connected", refresh, signal);
+  await load();
+  running = false;
+  catchUp();
+}
+
+/** A test for events whose type starts with one of these words, such as "task". */
+export const about =
+  (...subjects) =>
+  (event) =>
+    subjects.includes(event.type.split(".")[0]);

@@ -1,0 +1,79 @@
+// Choosing the model provider. The server tries it with one small call before it saves it.
+
+import { get, put } from "../lib/api.js";
+import { el } from "../lib/dom.js";
+import { choiceForm, field } from "../lib/forms.js";
+import { loadStatus } from "../store.js";
+
+const BRANDS = {
+  openai: "OpenAI",
+  qwen: "Qwen",
+  deepseek: "DeepSeek",
+  gemini: "Gemini",
+  openrouter: "OpenRouter",
+  ollama: "Ollama",
+};
+
+export async function providerForm(onConnected = () => {}) {
+  let saved = await get("/provider");
+  const input = (name, attributes) =>
+    el("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
+  const address = input("baseUrl", {
+    value: saved.baseUrl,
+    required: true,
+    placeholder: "https://…/v1",
+    oninput: describe,
+  });
+  const key = input("apiKey", { type: "password", autocomplete: "new-password" });
+  const model = input("model", { value: saved.model });
+  const outcome = el("p.hint.outcome", { role: "status" });
+  const presets = Object.entries(saved.presets).map(([name, url]) =>
+    el(
+      "button.button",
+      { type: "button", value: url, onclick: () => choose(url) },
+      BRANDS[name] ?? name,
+    ),
+  );
+
+  function choose(url) {
+    address.value = url;
+    // A key or model meant for one provider must not travel to another.
+    key.value = "";
+    model.value = url === saved.baseUrl ? saved.model : "";
+    describe();
+    key.focus();
+  }
+
+  function describe() {
+    for (const preset of presets) preset.ariaPressed = String(preset.value === address.value);
+    key.placeholder =
+      saved.hasKey && address.value === saved.baseUrl ? "Saved; leave empty to keep it" : "";
+  }
+
+  async function connect(values) {
+    outcome.textContent = "Trying it with one small call…";
+    try {
+      saved = await put("/provider", { ...values, apiKey: values.apiKey || null });
+    } finally {
+      outcome.textContent = "";
+    }
+    choose(saved.baseUrl);
+    outcome.textContent = `Connected to ${saved.model}.`;
+    await loadStatus();
+    onConnected();
+  }
+
+  describe();
+  const fields = [
+    el("div.row", { role: "group", "aria-label": "Presets" }, presets),
+    field("Address", address, "Pick a preset, or enter any OpenAI-compatible address."),
+    field("API key", key, "A local model needs none. It stays on the server; no agent sees it."),
+    field(
+      "Model",
+      model,
+      "If you leave it empty, the provider's only model is used, or its models are listed.",
+    ),
+    outcome,
+  ];
+  return choiceForm(fields, [{ label: "Connect", look: "primary", run: connect }]);
+}
