@@ -21,19 +21,26 @@ import uvicorn
 
 from hiclaw.agents.loop import Turn
 from hiclaw.agents.model import Models
-from hiclaw.api import application
+from hiclaw.agents.workspace import Surroundings
+from hiclaw.api import application, published
 from hiclaw.api.context import Services
 from hiclaw.api.logins import Logins
+from hiclaw.api.tunnel import Tunnel
 from hiclaw.console import pages
 from hiclaw.control import mail, timer
 from hiclaw.control.checks import Checker
 from hiclaw.control.dispatcher import Dispatcher
+from hiclaw.control.publisher import Publisher
 from hiclaw.domain.access import SERVER
 from hiclaw.domain.errors import CannotStart
 from hiclaw.domain.records import Account
 from hiclaw.files import private
+from hiclaw.gateway.doors import Doors
+from hiclaw.gateway.egress.proxy import EgressProxy
 from hiclaw.gateway.gateway import Gateway
+from hiclaw.gateway.mcp.hub import McpHub
 from hiclaw.gateway.providers import Providers
+from hiclaw.gateway.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix import inbound
 from hiclaw.matrix.client import MatrixClient
@@ -78,6 +85,8 @@ async def serve(settings: Settings, on_ready: Callable[[Ready], None]) -> None:
         )
         homeserver = Synapse(settings, await ledger.read(directory.matrix_domain), session)
         providers = Providers(ledger, session)
+        tunnel, egress = Tunnel(), EgressProxy(ledger)
+        doors = Doors(tunnel.handle, egress)
         services = Services(
             ledger,
             providers,
@@ -86,16 +95,21 @@ async def serve(settings: Settings, on_ready: Callable[[Ready], None]) -> None:
             MatrixClient(homeserver, session),
             session,
             Logins(ledger),
+            egress,
+            McpHub(ledger, Vault(settings.data_dir), sandboxes, doors),
+            Publisher(ledger, sandboxes, doors),
         )
+        tunnel.serve_app(application.for_sandboxes(services))
         await _run_until_stopped(
             homeserver.run(lambda: inbound.catch_up(ledger, services.matrix)),
-            _run(services, sandboxes, listener, admin, on_ready),
+            _run(services, sandboxes, doors, listener, admin, on_ready),
         )
 
 
 async def _run(
     services: Services,
     sandboxes: Sandboxes,
+    doors: Doors,
     listener: socket.socket,
     admin: Account,
     on_ready: Callable[[Ready], None],
@@ -104,10 +118,11 @@ async def _run(
     password, is_new = await _admin_credentials(services, admin)
     warning = await services.providers.load()
     models = Models(services.gateway)
+    surroundings = Surroundings(ledger, sandboxes, doors, services.mcp)
     dispatcher = Dispatcher(
         ledger,
-        lambda lease: Turn(ledger, models, sandboxes, lease).run(),
-        Checker(ledger, sandboxes).check,
+        lambda lease: Turn(surroundings, models, lease).run(),
+        Checker(ledger, sandboxes, doors).check,
         sandboxes.renew,
     )
 
@@ -125,6 +140,8 @@ async def _run(
         group.create_task(_serve_http(services, listener))
         group.create_task(dispatcher.run())
         group.create_task(Sender(ledger, services.matrix, homeserver.serving).run())
+        for part in (services.egress, services.mcp, services.publisher):
+            group.create_task(part.run())
         group.create_task(timer.keep_time(ledger))
         if ledger.settings.smtp_host:
             group.create_task(mail.send_welcomes(ledger))
@@ -162,7 +179,7 @@ async def _serve_http(services: Services, listener: socket.socket) -> None:
     app = application.create(services)
     pages.add_to(app)
     config = uvicorn.Config(
-        app,
+        published.in_front_of(app, services),
         lifespan="off",
         log_level="warning",
         access_log=False,

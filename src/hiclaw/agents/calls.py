@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hiclaw.agents.tools import handing_in, hands
-from hiclaw.agents.tools.tool import Arguments, LedgerTool, SandboxTool, Tool
-from hiclaw.agents.workspace import Workspace
+from hiclaw.agents.tools.tool import Arguments, LedgerTool, RemoteTool, SandboxTool, Tool
+from hiclaw.agents.workspace import Surroundings, Workspace
 from hiclaw.domain import keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid, NeedsApproval, Refusal
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Lease
 from hiclaw.domain.transcript import Call, Reply
-from hiclaw.ledger.database import Ledger
+from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import approvals, files, turns
 from hiclaw.sandbox.stream import GuestError, SandboxLost
@@ -45,29 +45,30 @@ def describe(call: Call) -> str:
 
 
 class Calls:
-    def __init__(self, ledger: Ledger, lease: Lease, workspace: Workspace) -> None:
-        self._ledger, self._lease, self._workspace = ledger, lease, workspace
+    def __init__(self, surroundings: Surroundings, lease: Lease, workspace: Workspace) -> None:
+        self._surroundings, self._lease, self._workspace = surroundings, lease, workspace
+        self._ledger = surroundings.ledger
 
     async def run(
-        self, agent: Account, tools: list[Tool], reply: Reply, calls: list[Call], resumed: bool
+        self, actor: Actor, tools: list[Tool], reply: Reply, calls: list[Call], resumed: bool
     ) -> None:
         """In order, except that neighbouring commands and reads run together."""
         by_name = {tool.name: tool for tool in tools}
         failed = False
-        for group in _groups(calls, agent):
-            if resumed and any(call.name == hands.bash.name for call in group):
+        for group in _groups(calls, actor.account):
+            if resumed and any(_cannot_repeat(by_name.get(call.name)) for call in group):
                 outcomes = [Outcome(call, _INTERRUPTED, True) for call in group]
                 await self._ledger.write(_record, self._lease, outcomes, [], [])
             elif failed and group[0].name == handing_in.submit.name:
                 outcomes = [Outcome(group[0], _AFTER_FAILURE, True)]
                 await self._ledger.write(_record, self._lease, outcomes, [], [])
             else:
-                outcomes = await self._run_group(agent, by_name, group, reply.cut_off)
+                outcomes = await self._run_group(actor, by_name, group, reply.cut_off)
             failed |= any(outcome.failed for outcome in outcomes)
             resumed = False
 
     async def _run_group(
-        self, agent: Account, tools: dict[str, Tool], group: list[Call], cut_off: bool
+        self, actor: Actor, tools: dict[str, Tool], group: list[Call], cut_off: bool
     ) -> list[Outcome]:
         refused, runnable = [], []
         for call in group:
@@ -80,14 +81,16 @@ class Calls:
                 continue
             if isinstance(tool, LedgerTool):
                 return [await self._ledger.write(_operate, self._lease, tool, call, arguments)]
-            assert isinstance(tool, SandboxTool)
-            needs_grant = agent.tool_rules.get(tool.name) == "ask"
+            needs_grant = actor.account.tool_rules.get(tool.name) == "ask"
             if needs_grant and (
                 held := await self._ledger.write(_clear_to_run, self._lease, call, arguments)
             ):
                 return [held]
+            if isinstance(tool, RemoteTool):
+                return [await self._use_remote(actor, call, tool, arguments)]
+            assert isinstance(tool, SandboxTool)
             runnable.append((call, tool, arguments))
-        outcomes, changes, notes = await self._in_sandbox(agent, runnable)
+        outcomes, changes, notes = await self._in_sandbox(actor, runnable)
         outcomes = sorted(outcomes + refused, key=lambda outcome: group.index(outcome.call))
         versions = await self._ledger.write(_record, self._lease, outcomes, changes, notes)
         if changes:
@@ -96,13 +99,13 @@ class Calls:
         return outcomes
 
     async def _in_sandbox(
-        self, agent: Account, runnable: list[tuple[Call, SandboxTool, Arguments]]
+        self, actor: Actor, runnable: list[tuple[Call, SandboxTool, Arguments]]
     ) -> tuple[list[Outcome], list[Change], list[str]]:
         if not runnable:
             return [], [], []
         workspace = self._workspace
         try:
-            await workspace.prepare(agent)
+            await workspace.prepare(actor)
             outcomes = await asyncio.gather(*(self._use(*item) for item in runnable))
             found = await workspace.copy.compare()
         except (SandboxLost, GuestError) as error:
@@ -114,6 +117,19 @@ class Calls:
             return [Outcome(call, lost, True) for call, _, _ in runnable], [], []
         workspace.outdated |= bool(found.read_only)
         return outcomes, found.changes, found.notes
+
+    async def _use_remote(
+        self, actor: Actor, call: Call, tool: RemoteTool, arguments: Arguments
+    ) -> Outcome:
+        try:
+            output = await tool.run(self._surroundings, Caller(actor, self._lease), arguments)
+            outcome = Outcome(call, text.storable(output))
+        except NeedsApproval as need:
+            return await self._ledger.write(_hold_call, self._lease, call, need)
+        except Refusal as refusal:
+            outcome = Outcome(call, text.storable(f"{tool.name} failed: {refusal}"), True)
+        await self._ledger.write(_record, self._lease, [outcome], [], [])
+        return outcome
 
     async def _use(self, call: Call, tool: SandboxTool, arguments: Arguments) -> Outcome:
         try:
@@ -134,6 +150,10 @@ def _groups(calls: list[Call], agent: Account) -> Iterator[list[Call]]:
         group.append(call)
     if group:
         yield group
+
+
+def _cannot_repeat(tool: Tool | None) -> bool:
+    return tool is hands.bash or isinstance(tool, RemoteTool)
 
 
 def _tool_named(tools: dict[str, Tool], name: str) -> Tool:
@@ -181,11 +201,16 @@ def _clear_to_run(tx: Tx, lease: Lease, call: Call, arguments: Arguments) -> Out
     try:
         _require_grant(tx, actor, call, arguments)
     except NeedsApproval as need:
-        turns.take_call(tx, lease.scope, call)
-        outcome = _await_approval(tx, actor, call, need)
-        turns.record_result(tx, lease.scope, call, outcome.output, outcome.failed)
-        return outcome
+        return _hold_call(tx, lease, call, need)
     return None
+
+
+def _hold_call(tx: Tx, lease: Lease, call: Call, need: NeedsApproval) -> Outcome:
+    actor, _ = turns.held(tx, lease)
+    turns.take_call(tx, lease.scope, call)
+    outcome = _await_approval(tx, actor, call, need)
+    turns.record_result(tx, lease.scope, call, outcome.output, outcome.failed)
+    return outcome
 
 
 def _require_grant(tx: Tx, actor: Actor, call: Call, arguments: Arguments) -> None:

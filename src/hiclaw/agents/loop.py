@@ -13,7 +13,7 @@ from hiclaw.agents.calls import Calls, describe
 from hiclaw.agents.model import Models
 from hiclaw.agents.tools.catalogue import tools_for
 from hiclaw.agents.tools.tool import Tool
-from hiclaw.agents.workspace import Workspace
+from hiclaw.agents.workspace import Surroundings, Workspace
 from hiclaw.domain import guards, transcript
 from hiclaw.domain.budgets import OverBudget
 from hiclaw.domain.records import Lease
@@ -26,16 +26,15 @@ from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import turns
 from hiclaw.operations.turns import Step
-from hiclaw.sandbox.sandboxes import Sandboxes
 
 DRAFT_INTERVAL = 0.08
 
 
 class Turn:
-    def __init__(self, ledger: Ledger, models: Models, sandboxes: Sandboxes, lease: Lease) -> None:
-        self._ledger, self._models, self._lease = ledger, models, lease
-        self._workspace = Workspace(ledger, sandboxes, lease)
-        self._calls = Calls(ledger, lease, self._workspace)
+    def __init__(self, surroundings: Surroundings, models: Models, lease: Lease) -> None:
+        self._ledger, self._models, self._lease = surroundings.ledger, models, lease
+        self._workspace = Workspace(surroundings, lease)
+        self._calls = Calls(surroundings, lease, self._workspace)
         self._history: list[Item] = []
         self._seen = 0
         self._prompt: str | None = None
@@ -61,7 +60,7 @@ class Turn:
             if conversation.unanswered:
                 last = next(item for item in reversed(self._history) if isinstance(item, Reply))
                 calls = [call for call in last.calls if call.id in conversation.unanswered]
-                await self._calls.run(agent, tools, last, calls, resumed=True)
+                await self._calls.run(step.actor, tools, last, calls, resumed=True)
                 continue
             # A task has a budget to end it. A chat has this.
             unprompted = 0 if step.addressed else unprompted + 1
@@ -77,7 +76,7 @@ class Turn:
                 turns.record_reply, self._lease, reply, step.addressed, doing
             ):
                 return
-            await self._calls.run(agent, tools, reply, reply.calls, resumed=False)
+            await self._calls.run(step.actor, tools, reply, reply.calls, resumed=False)
 
     async def _begin(self) -> tuple[Step, str, list[Tool]]:
         def begin(tx: Tx, prompt: str | None) -> tuple[Step, str, list[Tool]]:

@@ -1,9 +1,14 @@
 """The sandbox of one turn, started when a tool first needs it."""
 
 import posixpath
+from dataclasses import dataclass
 
+from hiclaw.domain.access import Actor
 from hiclaw.domain.mounts import Mount, Placed
 from hiclaw.domain.records import Account, Conversation, Lease
+from hiclaw.gateway.doors import Doors
+from hiclaw.gateway.gateway import Caller
+from hiclaw.gateway.mcp.hub import McpHub
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
@@ -12,13 +17,24 @@ from hiclaw.sandbox.sandboxes import Ran, Sandbox, Sandboxes
 from hiclaw.sandbox.working_copy import WorkingCopy
 
 
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """The parts of the server that an agent's tools use."""
+
+    ledger: Ledger
+    sandboxes: Sandboxes
+    doors: Doors
+    mcp: McpHub
+
+
 class Workspace:
-    def __init__(self, ledger: Ledger, sandboxes: Sandboxes, lease: Lease) -> None:
-        self._ledger, self._sandboxes, self._lease = ledger, sandboxes, lease
+    def __init__(self, surroundings: Surroundings, lease: Lease) -> None:
+        self._surroundings, self._lease = surroundings, lease
+        self._ledger, self._sandboxes = surroundings.ledger, surroundings.sandboxes
         self._copy: WorkingCopy | None = None
         self._env: dict[str, str] = {}
         self.outdated = True
-        self.command_timeout = ledger.settings.command_timeout
+        self.command_timeout = self._ledger.settings.command_timeout
 
     @property
     def copy(self) -> WorkingCopy:
@@ -33,15 +49,16 @@ class Workspace:
         if self._copy and signal.detail != self._lease.token and self._copy.holds(signal.key):
             self.outdated = True
 
-    async def prepare(self, agent: Account) -> None:
+    async def prepare(self, actor: Actor) -> None:
         if self._copy and self.sandbox.stream.lost:
             self.close()
         if self._copy is None:
             self._copy = WorkingCopy(await self._sandboxes.start(), self._ledger.bodies)
             self.outdated = True
-        identity = {"NAME": agent.name, "EMAIL": f"{agent.handle}@hiclaw.invalid"}
-        git = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in identity.items()}
-        self._env = git | agent.env | {"HICLAW_WORKER_NAME": agent.name}
+            caller = Caller(actor, self._lease)
+            self._env = await self._surroundings.doors.open(self.sandbox, caller, gateway=True)
+            self._env |= await self._surroundings.mcp.prepare(self.sandbox, caller)
+            self._env |= _identity(actor.account)
         if self.outdated:
             self.outdated = False
             await self._copy.update(*await self._ledger.read(_contents, self._lease.scope))
@@ -61,3 +78,9 @@ class Workspace:
 def _contents(tx: Tx, conversation_id: str) -> tuple[list[Mount], dict[str, Placed]]:
     mounts = file_access.mounts_for(tx, tx.one(Conversation, id=conversation_id))
     return mounts, files.snapshot(tx, mounts)
+
+
+def _identity(agent: Account) -> dict[str, str]:
+    author = {"NAME": agent.name, "EMAIL": f"{agent.handle}@hiclaw.invalid"}
+    git = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in author.items()}
+    return {**git, **agent.env, "HICLAW_WORKER_NAME": agent.name}

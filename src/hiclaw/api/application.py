@@ -6,7 +6,22 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from hiclaw.api import files, matrix, models, plans, resources, rooms, sessions, system, tasks
+from hiclaw.api import (
+    egress,
+    files,
+    matrix,
+    mcp,
+    models,
+    plans,
+    providers,
+    resources,
+    rooms,
+    sessions,
+    system,
+    tasks,
+    usage,
+)
+from hiclaw.api import services as published_services
 from hiclaw.api.context import Parts, Services
 from hiclaw.domain.errors import NeedsApproval, Refusal
 from hiclaw.domain.fields import explain
@@ -17,17 +32,26 @@ from hiclaw.operations.resource_views import VERSION
 MAX_BODY_BYTES = 2 << 20
 
 
-def create(services: Services) -> FastAPI:
+def for_sandboxes(services: Services) -> FastAPI:
+    """The gateway alone."""
     app = FastAPI(title="HiClaw", version=VERSION, openapi_url=None, max_body_size=MAX_BODY_BYTES)
     app.state.services = services
-    for router in (models.router, matrix.callbacks, matrix.router):
-        app.include_router(router)
-    for module in (rooms, tasks, files, sessions, resources, plans, system):
+    app.include_router(models.router)
+    app.include_router(mcp.gateway_router)
+    for kind in (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+def create(services: Services) -> FastAPI:
+    app = for_sandboxes(services)
+    app.include_router(matrix.callbacks)
+    app.include_router(matrix.router)
+    core = (rooms, tasks, files, sessions, resources, plans, system)
+    for module in (*core, providers, usage, mcp, egress, published_services):
         app.include_router(module.router, prefix="/api/v1")
     app.get("/healthz", include_in_schema=False)(_health)
     app.get("/readyz", include_in_schema=False)(_readiness)
-    for kind in (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception):
-        app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(NeedsApproval, _ask_a_person)
     return app
 

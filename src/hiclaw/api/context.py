@@ -7,9 +7,12 @@ import aiohttp
 from fastapi import Depends, Request
 
 from hiclaw.api.logins import Logins
+from hiclaw.control.publisher import Publisher
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, Unauthenticated
-from hiclaw.gateway.gateway import Gateway
+from hiclaw.gateway.egress.proxy import EgressProxy
+from hiclaw.gateway.gateway import Caller, Gateway
+from hiclaw.gateway.mcp.hub import McpHub
 from hiclaw.gateway.providers import Providers
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix.client import MatrixClient
@@ -29,6 +32,9 @@ class Services:
     matrix: MatrixClient
     session: aiohttp.ClientSession
     logins: Logins
+    egress: EgressProxy
+    mcp: McpHub
+    publisher: Publisher
     started: bool = False
 
 
@@ -65,12 +71,17 @@ def secret_of(request: Request) -> str:
     return cookie
 
 
-async def key_holder(request: Request) -> Actor:
-    return await (await ledger_of(request)).read(credentials.authenticate, secret_of(request))
+async def gateway_caller(request: Request) -> Caller:
+    """A sandbox is known by its stream, and anyone else by a key."""
+    if from_sandbox := request.scope.get("state", {}).get("caller"):
+        assert isinstance(from_sandbox, Caller)
+        return from_sandbox
+    secret = request.headers.get("x-api-key") or secret_of(request)
+    return Caller(await (await ledger_of(request)).read(credentials.authenticate, secret))
 
 
 async def caller(request: Request) -> Actor:
-    actor = await key_holder(request)
+    actor = await (await ledger_of(request)).read(credentials.authenticate, secret_of(request))
     if actor.account.role == "consumer":
         raise Forbidden("This key is for model calls only.")
     request.state.actor = actor

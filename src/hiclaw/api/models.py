@@ -7,11 +7,11 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from hiclaw.api.context import Parts, key_holder
+from hiclaw.api.context import Parts, gateway_caller
 from hiclaw.domain.errors import Refusal
 from hiclaw.domain.records import Json
 from hiclaw.gateway.chat_requests import MAX_REQUEST_BYTES
-from hiclaw.gateway.gateway import Caller, Completion
+from hiclaw.gateway.gateway import Completion
 from hiclaw.gateway.provider import ProviderError
 
 router = APIRouter(prefix="/v1", tags=["gateway"])
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/v1", tags=["gateway"])
 @router.post("/chat/completions", max_body_size=MAX_REQUEST_BYTES)
 async def chat_completions(request: Request, parts: Parts) -> Response:
     try:
-        caller = Caller(await key_holder(request))
+        caller = await gateway_caller(request)
         completion = await parts.gateway.chat(caller, await request.body())
     except ProviderError as error:
         # The gateway has done the retrying. A 401 here would blame the client's own key.
@@ -50,7 +50,7 @@ async def _relay(completion: Completion) -> AsyncIterator[bytes]:
 
 @router.get("/models")
 async def models(request: Request, parts: Parts) -> Json:
-    await key_holder(request)
+    await gateway_caller(request)
     current = parts.providers.current
     listed = [{"id": current.model, "object": "model", "owned_by": "hiclaw"}] if current else []
     return {"object": "list", "data": listed}

@@ -26,6 +26,11 @@ _COMMANDS_BY_MODULE = {
     "decisions": ("approvals", "approve", "deny", "answer"),
     "system": ("status", "version", "pause", "resume", "yolo", "audit"),
     "people": ("login", "human", "key"),
+    "providers": ("provider", "model"),
+    "spending": ("usage", "budget"),
+    "mcp": ("mcp",),
+    "egress": ("egress",),
+    "services": ("service",),
 }
 _MODULE_OF = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names}
 

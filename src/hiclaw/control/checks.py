@@ -4,11 +4,14 @@ import asyncio
 import os
 
 from hiclaw.domain import keys, text
+from hiclaw.domain.access import Actor
 from hiclaw.domain.mounts import Mount, Placed
 from hiclaw.domain.records import Lease, Task
+from hiclaw.gateway.doors import Doors
+from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import file_access, files, hand_in
+from hiclaw.operations import directory, file_access, files, hand_in
 from hiclaw.operations.hand_in import Verdict
 from hiclaw.sandbox.sandboxes import Sandboxes
 from hiclaw.sandbox.stream import GuestError, SandboxLost
@@ -19,8 +22,8 @@ MAX_OUTPUT_CHARS = 6000
 
 
 class Checker:
-    def __init__(self, ledger: Ledger, sandboxes: Sandboxes) -> None:
-        self._ledger, self._sandboxes = ledger, sandboxes
+    def __init__(self, ledger: Ledger, sandboxes: Sandboxes, doors: Doors) -> None:
+        self._ledger, self._sandboxes, self._doors = ledger, sandboxes, doors
         # Checks have a time limit, so too many at once would fail work that is good.
         self._slots = asyncio.Semaphore(4 * (os.cpu_count() or 1))
 
@@ -36,7 +39,9 @@ class Checker:
         problem = ""
         for _ in range(TRIES):
             try:
-                verdict = await self._run(task, mounts, contents) if task.checks else Verdict(True)
+                verdict = (
+                    await self._run(lease, task, mounts, contents) if task.checks else Verdict(True)
+                )
             except (SandboxLost, GuestError) as error:
                 problem = f"the sandbox failed {TRIES} times ({error})."
             else:
@@ -44,20 +49,24 @@ class Checker:
                 return
         await self._ledger.write(hand_in.record_fault, lease, problem)
 
-    async def _run(self, task: Task, mounts: list[Mount], contents: dict[str, Placed]) -> Verdict:
+    async def _run(
+        self, lease: Lease, task: Task, mounts: list[Mount], contents: dict[str, Placed]
+    ) -> Verdict:
         async with self._slots:
             copy = WorkingCopy(await self._sandboxes.start(), self._ledger.bodies)
             try:
                 await copy.update(mounts, contents)
-                return await self._run_commands(task, copy)
+                caller = Caller(await self._ledger.read(_acting_for, task), lease)
+                env = await self._doors.open(copy.sandbox, caller, gateway=False)
+                return await self._run_commands(task, copy, env | {"CI": "true"})
             finally:
                 self._sandboxes.end(copy.sandbox)
 
-    async def _run_commands(self, task: Task, copy: WorkingCopy) -> Verdict:
+    async def _run_commands(self, task: Task, copy: WorkingCopy, env: dict[str, str]) -> Verdict:
         timeout, log = self._ledger.settings.check_timeout, []
         own_result = f"{keys.task_folder(task.id)}result.md"
         for command in filter(None, [task.setup, *task.checks]):
-            ran = await copy.sandbox.run(command, copy.folder, {"CI": "true"}, timeout)
+            ran = await copy.sandbox.run(command, copy.folder, env, timeout)
             entry = f"$ {command}\n{ran.output}".rstrip()
             if touched := [key for key in await copy.touched_read_only() if key != own_result]:
                 problem = f"changed read-only files: {', '.join(touched[:5])}"
@@ -76,3 +85,8 @@ def _hand_in(tx: Tx, task_id: str | None) -> tuple[Task, list[Mount], dict[str, 
     task = tx.one(Task, id=task_id)
     mounts = file_access.check_mounts(tx, task) if task.checks else []
     return task, mounts, files.snapshot(tx, mounts)
+
+
+def _acting_for(tx: Tx, task: Task) -> Actor:
+    """A check may reach what its task may."""
+    return Actor(directory.account(tx, task.assignee), directory.account(tx, task.person), task.id)

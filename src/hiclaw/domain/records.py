@@ -71,6 +71,7 @@ class Account:
     obstacle: str = ""  # why this agent cannot work in this deployment
     model: str = ""
     model_override: str = ""
+    models: list[str] = field(default_factory=list)  # what its key may use; empty: the default
     env: Json = field(default_factory=dict)
     tool_rules: Json = field(default_factory=dict)
     seeded: Json = field(default_factory=dict)  # hash of what code last put in each prompt file
@@ -346,6 +347,8 @@ class ModelCall:
     money: int | None
     open: bool = True
     estimated: bool = True
+    team: str | None = None
+    day: str = ""  # in the server's time zone
 
 
 @dataclass(frozen=True, slots=True)

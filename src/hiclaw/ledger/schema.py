@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import sqlalchemy as sa
 
-from hiclaw.domain import records
+from hiclaw.domain import gateway_records, records
 
 metadata = sa.MetaData()
 TABLES: dict[type, sa.Table] = {}
@@ -74,5 +74,12 @@ _table(records.Pending, "pending", "seq", "conversation seq")
 _table(records.Lease, "leases", "scope", "agent", "task")
 _table(records.File, "files", "key version", "current key")
 _table(records.Meter, "meters", "scope")
-_table(records.ModelCall, "model_calls", "id", "open")
+_table(records.ModelCall, "model_calls", "id", "open", "day", "task")
 _table(records.Setting, "settings", "name")
+_table(gateway_records.ProviderEntry, "providers", "name")
+_table(gateway_records.ModelAlias, "model_aliases", "name")
+_table(gateway_records.BudgetRule, "budget_rules", "scope")
+_table(gateway_records.McpServer, "mcp_servers", "name")
+_table(gateway_records.McpGrant, "mcp_grants", "server agent", "agent")
+_table(gateway_records.EgressRule, "egress_rules", "host scope")
+_table(gateway_records.Service, "services", "name", "agent")

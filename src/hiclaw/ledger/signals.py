@@ -17,6 +17,9 @@ Topic = Literal[
     "files",  # key: what changed; detail: the lease that changed it
     "timer",  # something is due at another time than before
     "people",  # a Human was added or changed
+    "mcp",  # key: an MCP server that changed
+    "egress",  # a rule changed, or a request for one was answered
+    "service",  # key: a published service that changed
     "draft",  # key: a room; detail: JSON with the reply so far. Never stored.
 ]
 

@@ -27,6 +27,7 @@ from hiclaw.operations import (
     messages,
     planning,
     projects,
+    publishing,
     resources,
     schedules,
     steering,
@@ -54,6 +55,7 @@ _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
         tx, actor, projects.owned(tx, actor, args["id"]), args
     ),
     "schedule": lambda tx, actor, args: schedules.put(tx, actor, ScheduleRequest.parse(args)),
+    "publish": publishing.carry_out_approved,
     "delete_schedule": lambda tx, actor, args: schedules.delete(tx, actor, args["name"]),
 }
 

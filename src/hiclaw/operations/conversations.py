@@ -1,10 +1,12 @@
 """Conversations: their transcripts, and the text that waits for their next step."""
 
-from hiclaw.domain import transcript
+from dataclasses import replace
+
+from hiclaw.domain import access, transcript
 from hiclaw.domain.records import Approval, Conversation, Entry, Pending, Room, Task
 from hiclaw.domain.transcript import Item, Result
 from hiclaw.ledger.transaction import Tx, above
-from hiclaw.operations import leases
+from hiclaw.operations import directory, leases
 
 
 def task_conversation_id(task: Task) -> str:
@@ -72,6 +74,10 @@ def end_turn(tx: Tx, conversation: Conversation, why: str = "The turn ended firs
         recent_calls=[],
     )
     tx.signal("work", conversation.agent)
+    if conversation.kind == "room" and (conversation.in_turn or conversation.due):
+        agent = access.acting_alone(directory.account(tx, conversation.agent))
+        actor = replace(agent, person=directory.account(tx, conversation.person))
+        tx.log(actor, "turn.ended", conversation.agent, room=conversation.room, more=due)
 
 
 def silence(tx: Tx, conversation: Conversation, why: str) -> bool:

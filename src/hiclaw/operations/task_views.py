@@ -151,6 +151,7 @@ def _view(task: Task) -> Json:
                 "key": keys.task_folder(task.id) + file["path"],
                 "size": file["size"],
                 "hash": file["hash"],
+                "executable": file["executable"],
                 "url": reports.attachment(task, file)["url"],
             }
             for file in keys.presentable(task.files)

@@ -2,12 +2,14 @@
 
 Its standard input and output are one byte stream to the server, cut into frames that each belong
 to a channel. A channel carries one request, as length-prefixed JSON messages with file bodies
-between them. A sender may be at most WINDOW bytes ahead of the reader on a channel, so no transfer
-holds up another.
+between them. A connection or a process's input and output travel as length-prefixed pieces, of
+which an empty one is the end. A sender may be at most WINDOW bytes ahead of the reader on a
+channel, so no transfer holds up another.
 """
 
 from __future__ import annotations
 
+import _socket
 import json
 import os
 import select
@@ -35,6 +37,7 @@ SETTLED_NS = 30_000_000
 
 sending = threading.Lock()
 known: dict[str, tuple[int, ...]] = {}
+listeners: dict[int, Any] = {}
 
 
 def send_frame(kind: int, channel: int, number: int = 0, payload: bytes = b"") -> None:
@@ -61,7 +64,7 @@ class Channel:
         while size:
             with self.changed:
                 self.changed.wait_for(lambda: self.received or self.closed)
-                if self.closed:
+                if not self.received:
                     raise Closed
                 chunk = bytes(self.received[:size])
                 del self.received[:size]
@@ -84,34 +87,40 @@ class Channel:
             send_frame(DATA, self.number, payload=data[sent : sent + size])
             sent += size
 
-    def receive(self) -> Any:
+    def receive_piece(self) -> bytes:
         (size,) = LENGTH.unpack(b"".join(self.read(LENGTH.size)))
-        return json.loads(b"".join(self.read(size)))
+        return b"".join(self.read(size))
+
+    def send_piece(self, piece: bytes) -> None:
+        self.write(LENGTH.pack(len(piece)) + piece)
+
+    def receive(self) -> Any:
+        return json.loads(self.receive_piece())
 
     def send(self, message: object) -> None:
-        encoded = json.dumps(message).encode()
-        self.write(LENGTH.pack(len(encoded)) + encoded)
+        self.send_piece(json.dumps(message).encode())
+
+
+def start_shell(command: str, cwd: str, env: Any, streams: tuple[int, int, int]) -> int:
+    os.makedirs(cwd, exist_ok=True)
+    return os.posix_spawnp(
+        "env",
+        ["env", "-C", cwd, "bash", "-c", command],
+        {**os.environ, **env},
+        file_actions=[(os.POSIX_SPAWN_DUP2, source, n) for n, source in enumerate(streams)],
+        setsid=True,
+        setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
+    )
 
 
 def run(channel: Channel, command: str, cwd: str, env: Any, timeout: float, keep: int) -> None:
     """Run a command to its end. What it leaves in the background lives as long as the sandbox."""
-    output, sink = os.pipe()
-    os.makedirs(cwd, exist_ok=True)
+    (output, sink), nothing = os.pipe(), os.open(os.devnull, os.O_RDONLY)
     try:
-        pid = os.posix_spawnp(
-            "env",
-            ["env", "-C", cwd, "bash", "-c", command],
-            {**os.environ, **env},
-            file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_DUP2, sink, 1),
-                (os.POSIX_SPAWN_DUP2, sink, 2),
-            ],
-            setsid=True,
-            setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
-        )
+        pid = start_shell(command, cwd, env, (nothing, sink, sink))
     finally:
         os.close(sink)
+        os.close(nothing)
     ended, deadline = os.pidfd_open(pid), time.monotonic() + timeout
     watched, head, tail, total, timed_out = [ended, output], b"", b"", 0, False
     drains = 32  # after the command ends, a background writer must not keep this loop going
@@ -251,7 +260,82 @@ def write(channel: Channel, path: str, size: int) -> None:
     channel.send({})
 
 
-REQUESTS: dict[str, Any] = {f.__name__: f for f in (run, place, scan, fetch, write)}
+def listen(channel: Channel, port: int) -> None:
+    listeners[port] = listener = _socket.socket()
+    listener.bind(("127.0.0.1", port))
+    listener.listen(512)
+    channel.send({})
+
+
+def accept(channel: Channel, port: int) -> None:
+    """The server asks for each connection, and so decides how many there are."""
+    relay(channel, _socket.socket(fileno=listeners[port]._accept()[0]))
+
+
+def connect(channel: Channel, port: int) -> None:
+    # A program that listens on "localhost" may have taken either address.
+    for family, host in ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1")):
+        try:
+            connection = _socket.socket(family)
+            connection.connect((host, port))
+        except OSError:
+            continue
+        relay(channel, connection)
+        return
+    raise ValueError(f"nothing listens on port {port}")
+
+
+def spawn(channel: Channel, command: str, cwd: str, env: Any, log: str) -> None:
+    """Start a program whose input and output are the channel. It ends with the channel."""
+    ours, theirs = _socket.socketpair()
+    errors = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+    try:
+        pid = start_shell(command, cwd, env, (theirs.fileno(), theirs.fileno(), errors))
+    finally:
+        theirs.close()
+        os.close(errors)
+    try:
+        relay(channel, ours)
+    finally:
+        os.killpg(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+
+
+def relay(channel: Channel, connection: Any) -> None:
+    def outward() -> None:
+        try:
+            try:
+                while piece := connection.recv(MAX_FRAME):
+                    channel.send_piece(piece)
+            except OSError:
+                pass
+            channel.send_piece(b"")
+        except Closed:
+            pass
+
+    channel.send({})
+    sender = threading.Thread(target=outward, daemon=True)
+    sender.start()
+    try:
+        while True:  # until the server closes the channel
+            piece = channel.receive_piece()
+            try:
+                connection.sendall(piece) if piece else connection.shutdown(_socket.SHUT_WR)
+            except OSError:
+                pass
+    finally:
+        try:
+            connection.shutdown(_socket.SHUT_RDWR)
+        except OSError:
+            pass
+        sender.join()
+        connection.close()
+
+
+REQUESTS: dict[str, Any] = {
+    serve.__name__: serve
+    for serve in (run, place, scan, fetch, write, listen, accept, connect, spawn)
+}
 
 
 def serve(channel: Channel) -> None:

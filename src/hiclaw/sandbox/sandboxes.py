@@ -10,7 +10,8 @@ from hiclaw.domain.errors import CannotStart
 from hiclaw.domain.text import one_line, storable
 from hiclaw.sandbox import guest
 from hiclaw.sandbox.backend import Backend, Started
-from hiclaw.sandbox.stream import Channel, GuestError, SandboxLost, Stream
+from hiclaw.sandbox.connections import Connections
+from hiclaw.sandbox.stream import Channel, Done, GuestError, SandboxLost, Stream
 
 START_SECONDS = 60
 TRANSFER_SECONDS = 900
@@ -29,10 +30,6 @@ class Scan(BaseModel):
     removed: list[str]
 
 
-class _Done(BaseModel):
-    pass
-
-
 class _Fetched(BaseModel):
     size: int = Field(0, ge=0)
     problem: str | None = Field(None, max_length=200)
@@ -42,6 +39,7 @@ class Sandbox:
     def __init__(self, started: Started) -> None:
         self.started = started
         self.stream = Stream(started.reader, started.writer)
+        self.connections = Connections(self.stream)
 
     async def run(self, command: str, cwd: str, env: dict[str, str], timeout: float) -> Ran:
         arguments = {"command": command, "cwd": cwd, "env": env, "keep": KEPT_OUTPUT_BYTES}
@@ -59,13 +57,13 @@ class Sandbox:
     async def write(self, path: str, content: bytes) -> None:
         async with self._request("write", path=path, size=len(content)) as channel:
             await channel.write(content)
-            await channel.receive(_Done)
+            await channel.receive(Done)
 
     async def place(self, bodies: AsyncIterable[bytes], **layout: object) -> None:
         async with self._request("place", TRANSFER_SECONDS, **layout) as channel:
             async for chunk in bodies:
                 await channel.write(chunk)
-            await channel.receive(_Done)
+            await channel.receive(Done)
 
     async def scan(self, folders: list[str], ignored: tuple[str, ...]) -> Scan:
         async with self._request("scan", folders=folders, ignored=ignored) as channel:
@@ -136,6 +134,7 @@ class Sandboxes:
     def end(self, sandbox: Sandbox) -> asyncio.Future[str]:
         """Does not wait, so that it is safe to call while being cancelled."""
         self._live.discard(sandbox)
+        sandbox.connections.close()
         sandbox.stream.close()
         ending = asyncio.ensure_future(sandbox.started.destroy())
         self._ending.add(ending)

@@ -25,6 +25,10 @@ class GuestError(Exception):
     """The guest could not do what was asked, and is still there."""
 
 
+class Done(BaseModel):
+    """The answer to a request that has nothing to report."""
+
+
 class Channel:
     def __init__(self, stream: "Stream", number: int) -> None:
         self._stream, self._number = stream, number
@@ -61,16 +65,21 @@ class Channel:
             sent += size
             await self._stream.drain()
 
+    async def send_piece(self, piece: bytes) -> None:
+        await self.write(LENGTH.pack(len(piece)) + piece)
+
+    async def receive_piece(self, most: int = MAX_FRAME) -> bytes:
+        (size,) = LENGTH.unpack(await self.read_all(LENGTH.size))
+        if size > most:
+            raise SandboxLost("it sent a message over the size limit")
+        return await self.read_all(size)
+
     async def send(self, message: object) -> None:
-        encoded = json.dumps(message).encode()
-        await self.write(LENGTH.pack(len(encoded)) + encoded)
+        await self.send_piece(json.dumps(message).encode())
 
     async def receive(self, shape: type[M]) -> M:
-        (size,) = LENGTH.unpack(await self.read_all(LENGTH.size))
-        if size > MAX_MESSAGE_BYTES:
-            raise SandboxLost("it sent a message over the size limit")
         try:
-            message = json.loads(await self.read_all(size))
+            message = json.loads(await self.receive_piece(MAX_MESSAGE_BYTES))
             if isinstance(message, dict) and "error" in message:
                 raise GuestError(one_line(storable(str(message["error"]))))
             return shape.model_validate(message)

@@ -1,6 +1,6 @@
 """Which tools an agent has in a conversation."""
 
-from hiclaw.agents.tools import coordinating, handing_in, hands, organising
+from hiclaw.agents.tools import connected, coordinating, handing_in, hands, organising, publishing
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain.records import Account, Conversation, Task
 from hiclaw.ledger.transaction import Tx
@@ -33,4 +33,6 @@ def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
         tools = [*(_HANDS if works else _COORDINATING), *_HANDING_IN]
         if tx.one(Task, id=conversation.task).return_to:
             tools.append(handing_in.request_revision)
+    for optional in (connected, publishing):
+        tools += optional.tools_for(tx, agent, conversation)
     return [tool for tool in tools if agent.tool_rules.get(tool.name) != "deny"]

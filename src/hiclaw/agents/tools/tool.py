@@ -9,10 +9,12 @@ from typing import Any, get_type_hints
 import orjson
 from pydantic import ConfigDict
 
+from hiclaw.agents.workspace import Surroundings, Workspace
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.fields import Body
 from hiclaw.domain.records import Json
+from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
 
 _KEPT_KEYWORDS = ("type", "description", "enum", "required")
@@ -65,7 +67,14 @@ class LedgerTool(Tool):
 
 @dataclass(frozen=True)
 class SandboxTool(Tool):
-    run: Callable[[Any, Any], Awaitable[str]]
+    run: Callable[[Workspace, Any], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class RemoteTool(Tool):
+    """Acts outside the system, so like a command it is never run again after a crash."""
+
+    run: Callable[[Surroundings, Caller, Any], Awaitable[str]]
 
 
 def _plain(schema: Json, definitions: Json) -> Json:

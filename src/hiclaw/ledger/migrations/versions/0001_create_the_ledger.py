@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("obstacle", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("model_override", sa.Text(), nullable=False),
+        sa.Column("models", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("env", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("tool_rules", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("seeded", sa.JSON(none_as_null=True), nullable=False),
@@ -64,6 +65,14 @@ def upgrade() -> None:
         batch_op.create_index("approvals_conversation", ["conversation"], unique=False)
         batch_op.create_index("approvals_state", ["state"], unique=False)
 
+    op.create_table(
+        "budget_rules",
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("token_limit", sa.BigInteger(), nullable=True),
+        sa.Column("money_limit", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("scope"),
+        sqlite_autoincrement=False,
+    )
     op.create_table(
         "conversations",
         sa.Column("id", sa.Text(), nullable=False),
@@ -112,6 +121,16 @@ def upgrade() -> None:
     with op.batch_alter_table("dependencies", schema=None) as batch_op:
         batch_op.create_index("dependencies_needs", ["needs"], unique=False)
 
+    op.create_table(
+        "egress_rules",
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("host", "scope"),
+        sqlite_autoincrement=False,
+    )
     op.create_table(
         "entries",
         sa.Column("conversation", sa.Text(), nullable=False),
@@ -172,6 +191,27 @@ def upgrade() -> None:
         batch_op.create_index("leases_task", ["task"], unique=False)
 
     op.create_table(
+        "mcp_grants",
+        sa.Column("server", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("tools", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("server", "agent"),
+        sqlite_autoincrement=False,
+    )
+    with op.batch_alter_table("mcp_grants", schema=None) as batch_op:
+        batch_op.create_index("mcp_grants_agent", ["agent"], unique=False)
+
+    op.create_table(
+        "mcp_servers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("tools", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+        sqlite_autoincrement=False,
+    )
+    op.create_table(
         "messages",
         sa.Column("room", sa.Text(), nullable=False),
         sa.Column("sender", sa.Text(), nullable=False),
@@ -205,6 +245,13 @@ def upgrade() -> None:
         sqlite_autoincrement=False,
     )
     op.create_table(
+        "model_aliases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+        sqlite_autoincrement=False,
+    )
+    op.create_table(
         "model_calls",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("agent", sa.Text(), nullable=False),
@@ -218,11 +265,15 @@ def upgrade() -> None:
         sa.Column("money", sa.BigInteger(), nullable=True),
         sa.Column("open", sa.Boolean(), nullable=False),
         sa.Column("estimated", sa.Boolean(), nullable=False),
+        sa.Column("team", sa.Text(), nullable=True),
+        sa.Column("day", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=False,
     )
     with op.batch_alter_table("model_calls", schema=None) as batch_op:
+        batch_op.create_index("model_calls_day", ["day"], unique=False)
         batch_op.create_index("model_calls_open", ["open"], unique=False)
+        batch_op.create_index("model_calls_task", ["task"], unique=False)
 
     op.create_table(
         "outbox",
@@ -268,6 +319,14 @@ def upgrade() -> None:
         sa.Column("confirmed_at", sa.Double(), nullable=True),
         sa.Column("change_log", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=False,
+    )
+    op.create_table(
+        "providers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("sealed_key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
         sqlite_autoincrement=False,
     )
     op.create_table(
@@ -320,6 +379,23 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("schedules", schema=None) as batch_op:
         batch_op.create_index("schedules_next_at", ["next_at"], unique=False)
+
+    op.create_table(
+        "services",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=True),
+        sa.Column("files", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+        sqlite_autoincrement=False,
+    )
+    with op.batch_alter_table("services", schema=None) as batch_op:
+        batch_op.create_index("services_agent", ["agent"], unique=False)
 
     op.create_table(
         "settings",

@@ -1,0 +1,3 @@
+import typer
+
+egress = typer.Typer(help="egress")

@@ -1,0 +1,3 @@
+import typer
+
+mcp = typer.Typer(help="mcp")

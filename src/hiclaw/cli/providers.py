@@ -1,0 +1,4 @@
+import typer
+
+provider = typer.Typer(help="provider")
+model = typer.Typer(help="model")

@@ -1,0 +1,3 @@
+import typer
+
+service = typer.Typer(help="service")

@@ -1,0 +1,4 @@
+import typer
+
+usage = typer.Typer(help="usage")
+budget = typer.Typer(help="budget")

@@ -1,0 +1,1 @@
+"""What sandboxes may reach on the network."""
