@@ -95,11 +95,16 @@ function planCard({ id, title, tasks, createdAt }) {
 
 function taskCard(task) {
   const inReview = task.state === "review";
+  const inItsOwnWords = inReview || task.reason === "question";
   return card(
     stateBadge(task),
     taskLink(task.id, task.title),
     task.updatedAt,
-    el("p.plain", el("b", `${task.heldBy}: `), inReview ? task.summary : task.detail),
+    el(
+      "p.plain",
+      inItsOwnWords && el("b", `${task.heldBy}: `),
+      inReview ? task.summary : task.detail,
+    ),
     inReview && fileList(task),
     actionForm(task),
   );

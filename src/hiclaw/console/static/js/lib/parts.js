@@ -31,7 +31,8 @@ export const taskLink = (id, label = id) => el("a", { href: path`/tasks/${id}` }
 
 export function avatar(name) {
   const letters = [...name];
-  const hue = letters.reduce((sum, letter) => sum + letter.codePointAt(0), 0) % AVATAR_HUES;
+  const hash = letters.reduce((sum, letter) => (sum * 41 + letter.codePointAt(0)) % 997, 0);
+  const hue = hash % AVATAR_HUES;
   return el(`span.avatar.hue-${hue}`, { "aria-hidden": "true" }, letters[0].toUpperCase());
 }
 

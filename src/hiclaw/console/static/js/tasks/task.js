@@ -11,13 +11,15 @@ import { eventRow, stepRow } from "./log.js";
 import { standing, stateBadge, TESTS_BY, VERIFIED } from "./state.js";
 
 export async function showTask(root, signal, id) {
-  const [heading, actions, account, facts] = [el("div"), el("div"), el("div"), el("aside")];
+  const [heading, result, actions, asked] = [el("div"), el("div"), el("div"), el("div")];
+  const facts = el("aside");
   const steps = el("div.list", { "data-empty": "No step has been taken yet." });
   const events = el("ol.list.events");
   const story = el(
     "div.story",
+    result,
     actions,
-    account,
+    asked,
     section("Steps", steps),
     section("Events", events),
   );
@@ -28,7 +30,8 @@ export async function showTask(root, signal, id) {
     const [task, log] = await Promise.all([get(path`/tasks/${id}`), get(path`/tasks/${id}/log`)]);
     redraw(heading, [task], headline);
     redraw(actions, [task], actionForm, situation);
-    redraw(account, [task], askedAndDelivered);
+    redraw(result, [task], handIn);
+    redraw(asked, [task], specAndChecks);
     redraw(facts, [task], factList);
     redraw(steps, log.steps, stepRow);
     redraw(events, log.events, eventRow);
@@ -57,17 +60,16 @@ export function fileList(task) {
   return files.length > 0 && el("div.row", files, download(archive));
 }
 
-function askedAndDelivered(task) {
+function handIn(task) {
+  if (!task.summary && !task.files.length) return el("div");
+  const title = task.state === "done" ? "Result" : "Last hand-in";
+  return section(title, el("p.plain", task.summary), fileList(task));
+}
+
+function specAndChecks(task) {
   const commands = (lines) => lines.map((line) => el("pre", line));
-  const handedIn = task.summary || task.files.length > 0;
   return el(
     "div.story",
-    handedIn &&
-      section(
-        task.state === "done" ? "Result" : "Last hand-in",
-        el("p.plain", task.summary),
-        fileList(task),
-      ),
     section("Spec", el("p.plain", task.spec)),
     task.deliverables.length > 0 &&
       section(
