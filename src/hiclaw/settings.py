@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     timezone: str = ""
     yolo: bool | None = None
     banner: str = ""
+    services_domain: Annotated[str, Field(pattern=r"^[a-z0-9.-]+$")] = "localhost"
 
     llm_provider: str = ""
     openai_base_url: str = ""

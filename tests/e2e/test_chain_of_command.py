@@ -44,7 +44,8 @@ def test_a_leader_splits_its_task_and_reports_one_result(server, api, model):
     assert (task["assignee"], task["heldBy"], task["verified"]) == ("web", "web-lead", "checked")
     subtasks = [api.task(sub) for sub in task["subtasks"]]
     back = next(sub["id"] for sub in subtasks if sub["assignee"] == "back")
-    assert [f["path"] for f in task["files"]] == ["app.py", f"earlier/{back}/app.py", "index.html"]
+    assert [f["path"] for f in task["files"]] == ["app.py", "index.html"]
+    assert f"the other version is in {back}" in task["summary"]
     assert len(model.requests_of("web-lead")) == 4
     assert "no tool 'bash'" in model.requests_of("web-lead")[1].results[-1]
     assert task["usage"]["tokens"] > sum(sub["usage"]["tokens"] for sub in subtasks) > 0
@@ -171,3 +172,19 @@ def test_a_manager_that_keeps_redelegating_is_stopped(server, api, model):
     api.say("manager", "go")
     api.wait_message("manager", "rounds without a person", timeout=60)
     assert api.get("/tasks", assignee="treadmill")["total"] == 12
+
+
+def test_a_manager_and_a_worker_that_only_talk_are_stopped(server, api, model):
+    def manager(asked):
+        if asked.results:
+            return "NO_REPLY"
+        if "has a question" in asked.heard:
+            return call("steer_task", id=task_ids(asked.heard)[0], action="message", text="Try.")
+        return call("delegate", to="doubter", title="Doubt", spec="s")
+
+    server.hire("doubter", lambda asked: call("ask", question=f"Question {asked.step}?"))
+    model.scripts["manager"] = manager
+    mark = api.say("manager", "/new")["id"]
+    api.say("manager", "go")
+    api.wait_message("manager", "rounds without a person", timeout=60, after=mark)
+    assert len(model.requests_of("doubter")) == 12

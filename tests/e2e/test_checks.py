@@ -3,6 +3,9 @@
 import io
 import re
 import zipfile
+import zlib
+
+import pytest
 
 from hiclaw.demo.scripted_model import Answer, call, together
 from tests.support.server import Gate, eventually, in_turn
@@ -186,3 +189,38 @@ def test_a_persons_edit_during_a_step_is_kept_beside_the_workers(server, api, mo
     conflict, both = model.requests_of("racer")[-1].results
     assert "admin changed" in conflict
     assert sorted(both.split()) == ["person", "worker"]
+
+
+@pytest.mark.parametrize(
+    ("check", "state"),
+    [
+        ("python missing.py\necho checked", "failed"),
+        ("python -m pytest -q missing.py | tail -5", "failed"),
+        ("python missing.py 2>&1 | grep -q missing", "done"),
+        ("python missing.py; test $? = 2", "done"),
+        ("base/script && chmod +x base/plain && base/plain", "done"),
+    ],
+)
+def test_checks_as_people_write_them(server, api, check, state):
+    name = f"shell{zlib.crc32(check.encode())}"
+    server.hire(name, lambda asked: CLAIM)
+    inputs = {"script": "#!/bin/sh\n", "plain": "true\n"}
+    task_id = api.new_task(name, checks=[check], inputs=inputs, maxAttempts=1)
+    assert api.wait_task(task_id, "done", "failed")["state"] == state
+
+
+def test_a_packed_repository_and_a_background_jobs_file_are_handed_in(server, api):
+    late = "(sleep .2; touch late; sleep 7654) &"
+    pack = call(
+        "bash", command=f"git init -q && git commit -qm x --allow-empty && git gc -q; {late}"
+    )
+    gate = Gate()
+
+    async def script(asked):
+        return await gate.wait() or CLAIM if asked.step else pack
+
+    server.hire("packer", script)
+    task_id = api.new_task("packer", checks=["git log"], deliverables=["late"], maxAttempts=1)
+    eventually(lambda: any(p.name() == "sleep" for p in server.running("sleep 7654")))
+    gate.open()
+    api.wait_task(task_id, "done")

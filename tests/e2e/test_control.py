@@ -85,7 +85,9 @@ def test_stop_kills_the_command_and_resume_does_not_repeat_it(server, api, model
     api.say("worker-slow", "/stop")
     assert (api.task(task_id)["state"], api.task(task_id)["reason"]) == ("blocked", "paused")
     eventually(lambda: not server.running("sleep 4321"))
-    api.say("worker-slow", "/resume be quick")
+    api.say("worker-slow", "be quick")
+    assert "which is blocked (paused)" in last_words(api, "worker-slow")
+    api.say("worker-slow", "/resume")
     api.wait_task(task_id, "done")
     *_, result, advice = model.requests_of("slow")[-1].messages
     assert result["content"].startswith("Not completed.")

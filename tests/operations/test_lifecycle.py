@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from random import Random
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -222,6 +222,7 @@ class Lifecycle(RuleBasedStateMachine):
 
 
 def test_no_sequence_of_operations_reaches_an_illegal_state():
-    run_state_machine_as_test(Lifecycle, settings=settings(max_examples=40, stateful_step_count=25))
-    print(REACHED)
+    # Seeds do not shrink, and trying takes minutes.
+    quick = settings(max_examples=40, stateful_step_count=25, phases=[Phase.generate])
+    run_state_machine_as_test(Lifecycle, settings=quick)
     assert all(REACHED[f"task.{state}"] for state in NEXT), REACHED

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from hiclaw.agents.tools import handing_in, hands
@@ -24,6 +25,7 @@ _INTERRUPTED = (
     "Interrupted: the server stopped while this ran. It was not run again, and its changes to "
     "files were not saved."
 )
+_READ_ONLY_HINT = "\n[server] Inputs are read-only, and so are copies of them until `chmod -R u+w`."
 _AFTER_FAILURE = "Not run, because an earlier call in this reply failed."
 
 
@@ -79,6 +81,8 @@ class Calls:
                 hint = " Your reply was cut off at its output limit; use smaller steps." * cut_off
                 refused.append(Outcome(call, f"{refusal}{hint}", True))
                 continue
+            if tool is handing_in.submit:
+                await self._save_late_writes()
             if isinstance(tool, LedgerTool):
                 return [await self._ledger.write(_operate, self._lease, tool, call, arguments)]
             needs_grant = actor.account.tool_rules.get(tool.name) == "ask"
@@ -92,10 +96,7 @@ class Calls:
             runnable.append((call, tool, arguments))
         outcomes, changes, notes = await self._in_sandbox(actor, runnable)
         outcomes = sorted(outcomes + refused, key=lambda outcome: group.index(outcome.call))
-        versions = await self._ledger.write(_record, self._lease, outcomes, changes, notes)
-        if changes:
-            self._workspace.copy.saved(changes, versions)
-            self._workspace.outdated |= len(versions) < len(changes)
+        await self._commit(outcomes, changes, notes)
         return outcomes
 
     async def _in_sandbox(
@@ -133,9 +134,26 @@ class Calls:
 
     async def _use(self, call: Call, tool: SandboxTool, arguments: Arguments) -> Outcome:
         try:
-            return Outcome(call, await tool.run(self._workspace, arguments))
+            outcome = Outcome(call, await tool.run(self._workspace, arguments))
         except (Refusal, GuestError) as error:
-            return Outcome(call, f"{tool.name} failed: {error}", True)
+            outcome = Outcome(call, f"{tool.name} failed: {error}", True)
+        if tool is not hands.read and "Permission denied" in outcome.output:
+            outcome.output += _READ_ONLY_HINT
+        return outcome
+
+    async def _save_late_writes(self) -> None:
+        """What a background job wrote after the last step belongs to the hand-in too."""
+        with suppress(SandboxLost, GuestError):
+            if self._workspace.is_open and (found := await self._workspace.copy.compare()).changes:
+                await self._commit([], found.changes, [])
+
+    async def _commit(
+        self, outcomes: list[Outcome], changes: list[Change], notes: list[str]
+    ) -> None:
+        versions = await self._ledger.write(_record, self._lease, outcomes, changes, notes)
+        if changes:
+            self._workspace.copy.saved(changes, versions)
+            self._workspace.outdated |= len(versions) < len(changes)
 
 
 def _groups(calls: list[Call], agent: Account) -> Iterator[list[Call]]:

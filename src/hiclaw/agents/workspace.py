@@ -37,6 +37,10 @@ class Workspace:
         self.command_timeout = self._ledger.settings.command_timeout
 
     @property
+    def is_open(self) -> bool:
+        return self._copy is not None
+
+    @property
     def copy(self) -> WorkingCopy:
         assert self._copy, "`prepare` comes first"
         return self._copy

@@ -23,6 +23,7 @@ from hiclaw.operations import audit, chat, credentials, messages, rooms
 
 router = APIRouter(tags=["rooms"])
 KEEP_ALIVE_SECONDS = 20
+Drafts = dict[tuple[str, str], str]  # by room and sender
 Position = Annotated[int | None, Query(ge=0, le=1 << 62)]
 
 
@@ -82,15 +83,15 @@ async def events(
 
 
 async def _follow(ledger: Ledger, secret: str, position: int, html: bool) -> AsyncIterator[bytes]:
-    drafts: dict[str, str] = {}
+    drafts: Drafts = {}
     woken = asyncio.Event()
 
     def on_signal(signal: Signal) -> None:
         if signal.topic == "draft":
-            drafts[signal.key] = signal.detail
+            drafts[signal.key, orjson.loads(signal.detail)["sender"]] = signal.detail
         woken.set()
 
-    def read(tx: Tx, after: int, drafted: dict[str, str]) -> tuple[int, bytes]:
+    def read(tx: Tx, after: int, drafted: Drafts) -> tuple[int, bytes]:
         # Rights can change, and tokens be revoked, while a stream is open.
         actor = credentials.authenticate(tx, secret)
         reached, page = audit.following(tx, actor, after)
@@ -99,7 +100,7 @@ async def _follow(ledger: Ledger, secret: str, position: int, html: bool) -> Asy
             if html and "message" in event:
                 event["message"] = _with_html(event["message"])
             frames.append(b"id: %d\ndata: %b\n\n" % (event["id"], orjson.dumps(event)))
-        for room, draft in drafted.items():
+        for (room, _), draft in drafted.items():
             if access.sees_room(actor, tx.one(Room, id=room)):
                 frames.append(b"event: draft\ndata: %b\n\n" % draft.encode())
         return reached, b"".join(frames)

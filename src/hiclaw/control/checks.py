@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from hiclaw.domain import keys, text
+from hiclaw.domain import keys, shell, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.mounts import Mount, Placed
 from hiclaw.domain.records import Lease, Task
@@ -66,7 +66,7 @@ class Checker:
         timeout, log = self._ledger.settings.check_timeout, []
         own_result = f"{keys.task_folder(task.id)}result.md"
         for command in filter(None, [task.setup, *task.checks]):
-            ran = await copy.sandbox.run(command, copy.folder, env, timeout)
+            ran = await copy.sandbox.run(shell.strict(command), copy.folder, env, timeout)
             entry = f"$ {command}\n{ran.output}".rstrip()
             if touched := [key for key in await copy.touched_read_only() if key != own_result]:
                 problem = f"changed read-only files: {', '.join(touched[:5])}"

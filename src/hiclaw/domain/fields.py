@@ -34,7 +34,6 @@ class Body(BaseModel):
         validate_by_name=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        defer_build=True,
     )
 
     @model_validator(mode="wrap")

@@ -3,9 +3,20 @@
 import nh3
 from markdown_it import MarkdownIt
 
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_markdown.enable(["table", "strikethrough"]).disable("image")
+# A wide heading over many short lines would be filled out to a huge table.
+MAX_TABLE_CELLS = 10_000
+
+
+def _parser(*extras: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
+    return parser.enable(["strikethrough", *extras]).disable("image")
+
+
+_with_tables, _without_tables = _parser("table"), _parser()
 
 
 def to_html(markdown: str) -> str:
-    return nh3.clean(_markdown.render(markdown), url_schemes={"http", "https", "mailto"}).strip()
+    lines = markdown.splitlines()
+    cells = len(lines) * max((line.count("|") for line in lines), default=0)
+    parser = _with_tables if cells <= MAX_TABLE_CELLS else _without_tables
+    return nh3.clean(parser.render(markdown), url_schemes={"http", "https", "mailto"}).strip()

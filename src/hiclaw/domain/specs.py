@@ -15,6 +15,7 @@ MAX_FREE_FORM_DEPTH = 16
 TOOLS = (
     *("bash", "read", "write", "edit", "submit", "ask", "review", "request_revision", "schedule"),
     *("delegate", "create_project", "steer_task", "status", "read_file", "create_worker", "manage"),
+    *("publish", "find_tools", "call_tool"),
 )
 
 

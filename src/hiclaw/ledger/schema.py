@@ -62,6 +62,7 @@ _table(
     "parent state",
     "origin state",
     "project state",
+    "revises",
     unique=("id", "idempotency_key"),
 )
 _table(records.Dependency, "dependencies", "task needs", "needs")

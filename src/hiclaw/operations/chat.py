@@ -5,6 +5,7 @@ from dataclasses import replace
 from hiclaw.domain import access, chat, guards, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid, Refusal, TooLarge
+from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Account, Message, Room, Task
 from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import (
@@ -12,12 +13,14 @@ from hiclaw.operations import (
     conversations,
     directory,
     messages,
+    reports,
     steering,
     switches,
 )
 
 MAX_CONTEXT_MESSAGES = 50
 MAX_MENTIONS = 50
+REPEAT_NOTICE_SECONDS = 600
 
 
 def say(
@@ -77,6 +80,10 @@ def _act_on(
             return
         if replied and replied.task:
             task = directory.task(tx, actor, replied.task)
+            if task.state == "review":
+                raise Invalid(
+                    f"Answer `/approve {task.id}`, or `/deny {task.id} <what to change>`."
+                )
             elsewhere = task.work_room != room.id
             task = steering.message(tx, actor, task.id, message.body, in_room=elsewhere)
             if task.work_room != room.id:
@@ -88,7 +95,13 @@ def _act_on(
         else:
             _tell(tx, actor, room, message, agent)
     absent = [who.name for who in named if who.is_agent and who.name not in room.members]
-    if absent and not addressed and actor.account.is_person:
+    # A coordinator that names the agents it gave work to is only talking about them.
+    absent = [
+        name
+        for name in absent
+        if not (actor.conversation and tx.first(Task, origin=actor.conversation, assignee=name))
+    ]
+    if absent and not addressed:
         body = f"{', '.join(absent)} was not told: not a member of this room."
         messages.notice(tx, room.id, body, to=actor.name)
 
@@ -123,8 +136,8 @@ def _tell(tx: Tx, actor: Actor, room: Room, message: Message, agent: Account) ->
     if hops >= guards.MAX_MENTION_TURNS:
         _break_loop(tx, actor, room, agent)
         return
-    if actor.account.is_person and (task := _task_in_hand(tx, actor, room, agent)):
-        steering.message(tx, actor, task.id, message.body, in_room=task.work_room != room.id)
+    if actor.account.is_person and (candidates := _tasks_in_hand(tx, actor, room, agent)):
+        _steer(tx, actor, room, message, candidates)
     else:
         conversation = conversations.for_room(tx, room, agent.name)
         said = f"[{actor.name}] {message.body}"
@@ -135,7 +148,10 @@ def _tell(tx: Tx, actor: Actor, room: Room, message: Message, agent: Account) ->
             tx, conversation, said, actor.person.name, hops=hops, from_person=not hops
         )
     if actor.account.is_person and (why := _why_silent(tx, agent)):
-        messages.notice(tx, room.id, f"{agent.name} will read this later: {why}.")
+        body = f"{agent.name} will read this later: {why}."
+        last = tx.first(Message, room=room.id, kind="notice", order="-seq")
+        if not (last and last.body == body and tx.now - last.at < REPEAT_NOTICE_SECONDS):
+            messages.notice(tx, room.id, body)
 
 
 def _break_loop(tx: Tx, actor: Actor, room: Room, agent: Account) -> None:
@@ -154,15 +170,29 @@ def _break_loop(tx: Tx, actor: Actor, room: Room, agent: Account) -> None:
     messages.notice(tx, room.id, body, to=actor.person.name)
 
 
-def _task_in_hand(tx: Tx, actor: Actor, room: Room, agent: Account) -> Task | None:
-    """The task that a person's words to a busy or waiting agent are about."""
-    held = tx.find(Task, assignee=agent.name, state=("running", "blocked"), order="-updated_at")
-    for task in sorted(held, key=lambda task: task.reason != "question"):
-        listens = task.state == "running" or task.reason in ("question", "stuck")
-        here = room.id in (task.work_room, task.report_room)
-        if listens and here and access.steers_task(actor, task):
-            return task
-    return None
+def _tasks_in_hand(tx: Tx, actor: Actor, room: Room, agent: Account) -> list[Task]:
+    """The tasks that a person's words to an agent may be about, the likeliest first."""
+
+    def listens(task: Task) -> bool:
+        if task.state == "running" or task.reason in ("question", "stuck"):
+            return room.id in (task.work_room, task.report_room)
+        return room.id == task.work_room and "review" not in (task.state, task.resume_state)
+
+    begun = tx.find(Task, assignee=agent.name, state=OPEN, briefed=True, order="-updated_at")
+    found = [task for task in begun if listens(task) and access.steers_task(actor, task)]
+    return sorted(found, key=lambda task: (task.state != "running", task.reason != "question"))
+
+
+def _steer(tx: Tx, actor: Actor, room: Room, message: Message, candidates: list[Task]) -> None:
+    task = candidates[0]
+    task = steering.message(tx, actor, task.id, message.body, in_room=task.work_room != room.id)
+    noted = f"That goes to {reports.label(task)}"
+    if task.state == "blocked":
+        messages.notice(
+            tx, room.id, f"{noted}, which is blocked ({task.reason}). {reports.advice(task)}"
+        )
+    elif len(candidates) > 1:
+        messages.notice(tx, room.id, f"{noted}. `/answer <task> <text>` reaches another task.")
 
 
 def _context(tx: Tx, room: Room, agent: Account, after: int, before: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hiclaw.domain import access, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid
-from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.lifecycle import MOVING, OPEN, State
 from hiclaw.domain.records import Account, Conversation, Project, Room, Task
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
@@ -61,6 +61,13 @@ class Asked:
     def rest(self) -> str:
         return "".join(self.argument.split(maxsplit=1)[1:]) if self.target else self.argument
 
+    def require_id(self) -> None:
+        """For what cannot be undone, other words are never taken to mean the only candidate."""
+        if self.argument and not self.target:
+            raise Invalid(
+                f"{text.code(self.argument)} does not start with an id. `/status` lists them."
+            )
+
     def agent(self) -> Account:
         if len(self.addressed) != 1:
             raise Invalid("Mention one agent before the command.")
@@ -112,9 +119,9 @@ def _status(asked: Asked) -> str:
 
 def _stop(asked: Asked) -> str | None:
     tx, actor = asked.tx, asked.actor
-    if asked.target:
+    if asked.target or _means_everything(asked):
         return _pause(asked)
-    stopped = []
+    stopped, paused = [], []
     for agent in asked.agents():
         if not agent.is_agent or access.why_refused(agent, actor.account, _is_direct(asked.room)):
             continue
@@ -122,17 +129,37 @@ def _stop(asked: Asked) -> str | None:
         if conversation and conversations.silence(tx, conversation, f"Stopped by {actor.name}."):
             tx.log(actor, "agent.stopped", agent.name, room=asked.room.id)
             stopped.append(agent.name)
-        for task in tx.find(Task, assignee=agent.name, state=("running", "checking", "queued")):
-            if access.steers_task(actor, task):
-                steering.pause(tx, actor, task.id)
+        for task in _in_hand(asked, agent, ("running", "checking", "queued", "waiting", "review")):
+            if tx.one(Task, id=task.id).state != "blocked":
+                paused.append(steering.pause(tx, actor, task.id, quiet=True))
                 stopped.append(agent.name)
-    lines = [
-        f"Stopped {', '.join(dict.fromkeys(stopped))}." if stopped else "Nothing to stop here."
-    ]
-    if elsewhere := asked.tasks(state=("queued", "running", "checking")):
+    names = ", ".join(dict.fromkeys(stopped))
+    lines = [f"Stopped {names}." if stopped else "Nothing to stop here."]
+    if paused:
+        lines += ["", f"Paused {text.counted(len(paused), 'task')}, until `/resume`:"]
+        lines += [f"- {reports.label(task)}" for task in paused[:MAX_STATUS_LINES]]
+    if elsewhere := asked.tasks(state=(*MOVING, "waiting")):
         lines += ["", "These go on. `/stop <task>` stops one, and `/pause --all` everything."]
         lines += [task_views.line(tx, task) for task in elsewhere[:MAX_STATUS_LINES]]
     return "\n".join(lines)
+
+
+def _in_hand(asked: Asked, agent: Account, states: tuple[State, ...]) -> list[Task]:
+    """What the agent is working on or reviewing, as far as the asker may steer it from here."""
+    tx = asked.tx
+    own = tx.find(Task, assignee=agent.name, state=states, order="seq")
+    reviewed = tx.find(Task, reviewer=agent.name, state=states, order="seq")
+
+    def in_review(task: Task) -> bool:
+        return "review" in (task.state, task.resume_state)
+
+    found = [task for task in own if not in_review(task)] + list(filter(in_review, reviewed))
+    return [
+        task
+        for task in found
+        if access.steers_task(asked.actor, task)
+        and (not task.private or asked.room.id in (task.work_room, task.report_room))
+    ]
 
 
 def _is_direct(room: Room) -> bool:
@@ -157,6 +184,7 @@ def _pause(asked: Asked) -> str | None:
         return None
     if project := _project_meant(asked):
         return f"{projects.pause(tx, actor, project).id} is paused."
+    asked.require_id()
     task = steering.pause(tx, actor, asked.the_task("can be paused", state=OPEN))
     return _unless_told(asked, task, "is paused")
 
@@ -164,10 +192,19 @@ def _pause(asked: Asked) -> str | None:
 def _resume(asked: Asked) -> str | None:
     tx, actor = asked.tx, asked.actor
     if _means_everything(asked) or (not asked.argument and switches.is_on(tx, "paused")):
+        if not switches.is_on(tx, "paused"):
+            raise Conflict("The system is not paused. `/resume` alone continues tasks paused here.")
         system.set_paused(tx, actor, False)
         return None
     if project := _project_meant(asked):
         return f"{projects.resume(tx, actor, project).id} goes on."
+    held = [task for agent in asked.agents() for task in _in_hand(asked, agent, ("blocked",))]
+    if not asked.target and (paused := [task for task in held if task.reason == "paused"]):
+        for task in paused:
+            if tx.one(Task, id=task.id).reason == "paused":
+                # Advice is for the task that was under way, which is the first.
+                steering.resume(tx, actor, task.id, asked.rest if task is paused[0] else "")
+        return f"Resumed {text.counted(len(paused), 'task')}."
     task_id = asked.the_task("is blocked", state="blocked")
     return f"{reports.label(steering.resume(tx, actor, task_id, asked.rest))} goes on."
 
@@ -176,6 +213,7 @@ def _cancel(asked: Asked) -> str | None:
     tx, actor = asked.tx, asked.actor
     if asked.target.startswith("proj-"):
         return f"{projects.cancel(tx, actor, asked.target).id} is cancelled."
+    asked.require_id()
     task = steering.cancel(tx, actor, asked.the_task("can be cancelled", state=OPEN), asked.rest)
     return _unless_told(asked, task, "is cancelled")
 
@@ -224,8 +262,8 @@ def plans_to_confirm(tx: Tx, actor: Actor, room: Room) -> list[str]:
 
 def _decide(asked: Asked, approved: bool) -> str | None:
     tx, actor = asked.tx, asked.actor
-    if approved and asked.argument and not asked.target:
-        raise Invalid(f"{text.code(asked.argument)} is not the id of an approval, plan or task.")
+    if approved:
+        asked.require_id()
     target = asked.target or _only(_decisions(asked), "waits for your decision")
     if target.startswith("proj-"):
         if not approved and projects.visible(tx, actor, target).state != "planning":
@@ -254,8 +292,8 @@ def _new(asked: Asked) -> str:
         raise Forbidden(f"{refused}.")
     conversations.start_over(tx, conversations.for_room(tx, asked.room, agent.name))
     tx.log(asked.actor, "conversation.reset", agent.name, room=asked.room.id)
-    switched = f" {_model(asked)}" if asked.argument else ""
-    return f"{agent.name} starts a new conversation here. Tasks and files stay.{switched}"
+    hint = " `/model <name>` switches its model." * bool(asked.argument)
+    return f"{agent.name} starts a new conversation here. Tasks and files stay.{hint}"
 
 
 def _yolo(asked: Asked) -> str | None:

@@ -18,12 +18,15 @@ Right = Literal["none", "read", "write"]
 def mounts_for(tx: Tx, conversation: Conversation) -> list[Mount]:
     """What a conversation's sandbox holds. The first is its working directory."""
     agent = tx.one(Account, name=conversation.agent)
-    shared = [Mount(keys.home(agent), writable=True), Mount(keys.KNOWLEDGE)]
+    task = tx.one(Task, id=conversation.task) if conversation.task else None
+    room = tx.one(Room, id=conversation.room)
+    # Others can read the agent's and the Team's folders, so private work leaves nothing there.
+    is_public = room.kind != "private" and not (task and task.private)
+    shared = [Mount(keys.home(agent), is_public), Mount(keys.KNOWLEDGE)]
     if agent.team:
-        shared.append(Mount(keys.team_folder(agent.team), writable=True))
-    if conversation.task is None:
-        return shared
-    task = tx.one(Task, id=conversation.task)
+        shared.append(Mount(keys.team_folder(agent.team), is_public))
+    if task is None:
+        return shared if is_public else [Mount(f"private/{room.id}/", writable=True), *shared]
     if conversation.kind == "review":
         return [*check_mounts(tx, task), *shared]
     if task.project:
@@ -41,7 +44,7 @@ def _inputs(tx: Tx, task: Task) -> list[Mount]:
     mounts = [Mount(keys.task_folder(other.id), frozen=other.files) for other in needed]
     if task.parent:
         parent = tx.one(Task, id=task.parent)
-        mounts += [Mount(keys.task_folder(parent.id), frozen=[]), *_inputs(tx, parent)]
+        mounts += [Mount(keys.task_folder(parent.id)), *_inputs(tx, parent)]
     return list({mount.prefix: mount for mount in mounts}.values())
 
 

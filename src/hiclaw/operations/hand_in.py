@@ -6,12 +6,13 @@ from hiclaw.domain import access, documents, keys, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict, Forbidden
 from hiclaw.domain.lifecycle import OPEN
-from hiclaw.domain.records import Account, Conversation, HandedIn, Lease, Pending, Room, Task
+from hiclaw.domain.records import Account, Conversation, Lease, Pending, Room, Task
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     conversations,
     directory,
     files,
+    gathering,
     leases,
     messages,
     reports,
@@ -35,35 +36,26 @@ def submit(tx: Tx, actor: Actor, task_id: str, summary: str) -> Task:
         task = transitions.move(tx, actor, task, "running")
     if task.state != "running":
         raise Conflict(f"{task.id} is {task.state}, so nothing can be handed in now.")
-    conversation = conversations.task_conversation_id(task)
-    if actor.account.is_agent and tx.first(Pending, conversation=conversation, from_person=True):
-        raise Conflict("Not handed in: a new message came meanwhile. Read it, then submit again.")
+    _require_all_read(tx, actor, task)
     if subtask := tx.first(Task, parent=task.id, state=OPEN):
         raise Conflict(f"Subtask {subtask.id} is still {subtask.state}. Wait for it or cancel it.")
-    _gather_subtask_files(tx, actor, task)
+    summary = "\n\n".join([summary, *gathering.gather(tx, task)])
     frozen = files.freeze(tx, task)
     return transitions.move(
         tx, actor, task, "checking", summary=summary, files=frozen, attempts=task.attempts + 1
     )
 
 
-def _gather_subtask_files(tx: Tx, actor: Actor, task: Task) -> None:
-    """Where two subtasks wrote one path, the later wins and the other stays under `earlier/`."""
-    done = tx.find(Task, parent=task.id, state="done", order="finished_at seq")
-    revised = {subtask.revises for subtask in done}
-    gathered: dict[str, tuple[str, HandedIn]] = {}
-    for subtask in (subtask for subtask in done if subtask.id not in revised):
-        for file in keys.presentable(subtask.files):
-            source, other = gathered.get(file["path"], ("", file))
-            if other["hash"] != file["hash"]:
-                path = f"earlier/{source}/{other['path']}"
-                gathered[path] = (source, {**other, "path": path})
-            gathered[file["path"]] = (subtask.id, file)
-    folder = keys.task_folder(task.id)
-    # What a person put in the folder stays as they left it.
-    kept = {f.key for f in files.live(tx, folder) if f.author != SERVER.name}
-    wanted = [file for _, file in gathered.values() if folder + file["path"] not in kept]
-    files.copy_into(tx, SERVER.name, folder, wanted)
+def ask(tx: Tx, actor: Actor, task_id: str, question: str) -> None:
+    task = directory.task(tx, actor, task_id)
+    _require_all_read(tx, actor, task)
+    transitions.block(tx, actor, task, "question", question)
+
+
+def _require_all_read(tx: Tx, actor: Actor, task: Task) -> None:
+    conversation = conversations.task_conversation_id(task)
+    if actor.account.is_agent and tx.first(Pending, conversation=conversation, from_person=True):
+        raise Conflict("Not done: a new message came meanwhile. Read it, then call this again.")
 
 
 def missing_deliverables(task: Task) -> list[str]:
@@ -139,7 +131,11 @@ def give_to(tx: Tx, actor: Actor, task: Task, assignee: Account) -> Task:
         moved = f"{reports.label(task)} goes from {task.assignee} to {assignee.name}."
         messages.notice(tx, task.work_room, moved, task=task.id)
         tasks.note_plan_change(tx, actor, task.project, moved)
-    unread = tx.find(Pending, conversation=conversations.task_conversation_id(task), order="seq")
+    conversation = conversations.for_task(tx, task)
+    conversations.end_turn(tx, conversation, "The task changed hands.")
+    # What people said is in the new brief.
+    tx.remove(Pending, conversation=conversation.id, from_person=True)
+    unread = tx.find(Pending, conversation=conversation.id, order="seq")
     task = transitions.restart(tx, actor, task, **changes)
     for pending in unread:
         tx.change(pending, conversation=conversations.for_task(tx, task).id)

@@ -4,8 +4,8 @@ from urllib.parse import quote
 
 from hiclaw.domain import access, documents, keys, text
 from hiclaw.domain.access import Actor
-from hiclaw.domain.records import Attachment, HandedIn, Project, Room, Task
-from hiclaw.ledger.transaction import Tx
+from hiclaw.domain.records import Attachment, Event, HandedIn, Project, Room, Task
+from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import files, messages
 
 MAX_ATTACHMENTS = 10
@@ -53,11 +53,17 @@ def brief(tx: Tx, task: Task) -> str:
         parts.append(f"Already in the task's folder: {_listed(present)}")
     if task.parent:
         parts.append(f"It is part of the task in ../{task.parent}/spec.md.")
+        if earlier := files.freeze(tx, tx.one(Task, id=task.parent)):
+            paths = _listed([text.code(file["path"]) for file in keys.presentable(earlier)])
+            parts.append(f"That folder has: {paths}. To change one, hand in your own copy of it.")
     for other in tx.find(Task, id=tuple(files.needs_of(tx, task.id)[:MAX_LISTED_FILES])):
         parts.append(
             f"It builds on {label(other)}, whose files are in ../{other.id}/ (read-only): "
             f"{_paths(other)}\n{text.quote(text.clipped(other.summary, 1000))}"
         )
+    for told in tx.find(Event, task=task.id, type="task.told", order="seq"):
+        if tx.first(Event, task=task.id, type="task.reassigned", seq=above(told.seq)):
+            parts.append(f"{told.actor} said earlier:\n{text.quote(told.data['text'])}")
     if task.return_to:
         parts.append(f"If {task.return_to} needs more work, call request_revision.")
     return "\n\n".join(parts)

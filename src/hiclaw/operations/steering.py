@@ -1,9 +1,9 @@
 """Changing the course of a task."""
 
-from hiclaw.domain import access, documents, keys, text
+from hiclaw.domain import access, documents, guards, keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval
-from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS, MOVING, OPEN
+from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS, OPEN
 from hiclaw.domain.records import Account, Dependency, Room, Task
 from hiclaw.domain.requests import Amendment
 from hiclaw.ledger.transaction import Tx
@@ -24,14 +24,15 @@ def cancel(tx: Tx, actor: Actor, task_id: str, why: str = "") -> Task:
     return transitions.cancel(tx, actor, task.id, f"By {actor.name}. {why}".strip())
 
 
-def pause(tx: Tx, actor: Actor, task_id: str) -> Task:
+def pause(tx: Tx, actor: Actor, task_id: str, *, quiet: bool = False) -> Task:
     """Its subtasks pause with it."""
     task = _open_task(tx, actor, task_id)
     if task.reason == "paused":
         return task
-    task = transitions.block(tx, actor, task, "paused", f"Stopped by {actor.name}.")
-    for subtask in tx.find(Task, parent=task.id, state=(*MOVING, "waiting")):
-        transitions.block(tx, actor, subtask, "paused", "Its parent is paused.", quiet=True)
+    task = transitions.block(tx, actor, task, "paused", f"Stopped by {actor.name}.", quiet=quiet)
+    for subtask in tx.find(Task, parent=task.id, state=OPEN):
+        if subtask.reason in (None, "provider", "budget"):
+            transitions.block(tx, actor, subtask, "paused", "Its parent is paused.", quiet=True)
     return task
 
 
@@ -76,6 +77,7 @@ def accept(tx: Tx, actor: Actor, task_id: str, note: str = "") -> Task:
 def message(tx: Tx, actor: Actor, task_id: str, body: str, *, in_room: bool = True) -> Task:
     """Steer an open task, answer its question, or follow up on its result."""
     task = directory.steerable_task(tx, actor, task_id)
+    task = tasks.latest_revision(tx, task)
     if task.state == "done":
         if not task.parent:
             directory.assignee(tx, actor, task.assignee)
@@ -106,7 +108,8 @@ def tell(tx: Tx, actor: Actor, task: Task, body: str, *, in_room: bool = True) -
     elif in_room:
         said = f"{actor.name} writes about [{task.id}]:\n\n{text.quote(body)}"
         messages.notice(tx, task.work_room, said, to=task.assignee, task=task.id)
-    tx.log(actor, "task.told", task.id, task=task.id, text=text.one_line(body))
+    tx.log(actor, "task.told", task.id, task=task.id, text=text.clipped(body, 4000))
+    _count_round(tx, actor, task)
     conversation = conversations.for_task(tx, task)
     conversations.deliver(tx, conversation, f"[{actor.name}] {body}", task.person, from_person=True)
 
@@ -178,6 +181,7 @@ def _hand_over(tx: Tx, actor: Actor, task: Task, assignee: Account) -> Task:
         raise Conflict(f"{task.id} is {task.state}, so it cannot change hands.")
     if task.state == "failed":
         task = _with_new_attempts(tx, actor, task)
+    _count_round(tx, actor, task)
     task = hand_in.give_to(tx, actor, task, assignee)
     _free_dependants(tx, actor, task)
     return task
@@ -195,8 +199,21 @@ def hand_back(tx: Tx, actor: Actor, name: str) -> None:
 
 
 def _with_new_attempts(tx: Tx, actor: Actor, task: Task) -> Task:
-    hops = actor.hops + 1
-    return tx.change(task, max_attempts=task.attempts + DEFAULT_ATTEMPTS, hops=hops)
+    _count_round(tx, actor, task)
+    return tx.change(task, max_attempts=task.attempts + DEFAULT_ATTEMPTS)
+
+
+def _count_round(tx: Tx, actor: Actor, task: Task) -> None:
+    """Agents may send a task round only so often before a person has a say."""
+    if actor.account.is_person:
+        hops = 1
+    elif task.parent:
+        hops = task.hops + 1
+        if hops > guards.MAX_DELEGATION_ROUNDS:
+            raise Conflict(f"{task.id} has gone round {task.hops} times. Cancel it, or use ask.")
+    else:
+        hops = actor.hops + 1
+    tx.change(task, hops=hops)
 
 
 def _free_dependants(tx: Tx, actor: Actor, task: Task) -> None:

@@ -8,7 +8,17 @@ from hiclaw.domain import access, guards, keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, NotFound, choices
 from hiclaw.domain.lifecycle import OPEN
-from hiclaw.domain.records import Account, Conversation, Dependency, Entry, Project, Room, Task
+from hiclaw.domain.mounts import Change
+from hiclaw.domain.records import (
+    SYSTEM,
+    Account,
+    Conversation,
+    Dependency,
+    Entry,
+    Project,
+    Room,
+    Task,
+)
 from hiclaw.domain.requests import TaskRequest
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import Tx
@@ -78,7 +88,8 @@ def _record(
         tx.add(Dependency(task.id, needed))
     for path, content in request.inputs.items():
         key = keys.task_folder(task.id) + keys.INPUTS + path.removeprefix(keys.INPUTS)
-        files.write_text(tx, actor.name, keys.checked(key), content)
+        body, is_script = tx.bodies.put(content.encode()), content.startswith("#!")
+        files.write(tx, actor.name, Change(keys.checked(key), 0, body.hash, body.size, is_script))
     spend.open_meter(tx, task, request.budget)
     tx.log(actor, "task.created", task.id, task=task.id, title=task.title, assignee=task.assignee)
     return task
@@ -88,7 +99,7 @@ def _placement(tx: Tx, actor: Actor, given: dict[str, Any]) -> dict[str, Any]:
     """Whom the task is for, where its results go and whose part it is."""
     person = actor.person if actor.person.is_person else directory.admin(tx)
     place = {"requester": actor.name, "person": person.name}
-    if actor.task and "revises" not in given:
+    if actor.task and "parent" not in given:
         parent = tx.one(Task, id=actor.task)
         if len(parent.ancestors) + 1 >= guards.MAX_DEPTH:
             raise Conflict(f"Delegation goes at most {guards.MAX_DEPTH} levels deep.")
@@ -162,14 +173,19 @@ def _require_affordable(tx: Tx, actor: Actor, request: TaskRequest) -> None:
         raise NeedsApproval("create_task", request.given(), summary)
 
 
+def latest_revision(tx: Tx, task: Task) -> Task:
+    while later := tx.first(Task, revises=task.id, state=(*OPEN, "done"), order="-seq"):
+        task = later
+    return task
+
+
 def rework(tx: Tx, actor: Actor, done: Task, notes: str, assignee: str | None = None) -> Task:
     """A new task with the files and context of a done one. Its open dependants wait for it."""
     if done.state != "done":
         raise Conflict(f"{done.id} is {done.state}; only a done task can be reworked.")
-    while later := tx.first(Task, revises=done.id, state=(*OPEN, "done"), order="-seq"):
-        if later.state != "done":
-            raise Conflict(f"{done.id} is already being reworked in {later.id}.")
-        done = later
+    done = latest_revision(tx, done)
+    if done.state != "done":
+        raise Conflict(f"That is already being reworked in {done.id}.")
     name = assignee or done.assignee
     agent = tx.first(Account, name=name)
     if agent is None or not agent.is_agent:
@@ -185,8 +201,12 @@ def rework(tx: Tx, actor: Actor, done: Task, notes: str, assignee: str | None = 
     )
     task = _record(tx, actor, request, agent, _inherited(tx, actor, done))
     task = tx.change(task, reviewer=done.reviewer if done.reviewer != name else None)
+    limits = spend.meter_of(tx, (*done.ancestors, done.id)[-1 if task.parent else 0])
+    tx.change(
+        spend.meter_of(tx, task.id), token_limit=limits.token_limit, money_limit=limits.money_limit
+    )
     folder = keys.task_folder(task.id)
-    files.copy_into(tx, actor.name, folder, done.files + files.freeze(tx, done, inputs=True))
+    files.copy_into(tx, SYSTEM, folder, done.files + files.freeze(tx, done, inputs=True))
     for needed in files.needs_of(tx, done.id):
         tx.add(Dependency(task.id, needed))
     if name == done.assignee:
@@ -207,6 +227,9 @@ def _inherited(tx: Tx, actor: Actor, done: Task) -> dict[str, Any]:
         elif project.state == "completed" and not done.parent:
             tx.change(project, state="active")
     in_open_parent = done.parent and tx.one(Task, id=done.parent).state in OPEN
+    if actor.task and not in_open_parent:
+        # A Leader that follows up on an old subtask makes it part of its present task.
+        return {"revises": done.id, "phase": done.phase}
     if in_open_parent:
         fields |= {"parent": done.parent, "ancestors": done.ancestors}
     elif done.parent:

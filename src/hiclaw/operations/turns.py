@@ -23,6 +23,7 @@ from hiclaw.operations import (
 
 PROGRESS_LINES = 8
 MAX_ROSTER = 50
+MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
 PROVIDER_RETRY_SECONDS = 60
 SILENCE = ("", "NO_REPLY", "HEARTBEAT_OK")
 
@@ -66,12 +67,28 @@ def begin_step(tx: Tx, lease: Lease, seen: int) -> Step:
             conversation = _tell_roster(tx, actor, conversation)
         for pending in taken:
             tx.remove(Pending, seq=pending.seq)
-            conversations.append(tx, conversation.id, Heard(text=pending.text))
+        for words in _within_reason(taken):
+            conversations.append(tx, conversation.id, Heard(text=words))
     addressed = any(pending.from_person for pending in taken)
     fresh = {"reminded": False, "recent_calls": []} if addressed else {}
     conversation = tx.ensure(conversation, in_turn=True, **fresh)
     entries = conversations.entries(tx, conversation.id, max(seen, conversation.start))
     return Step(actor, conversation, entries, models.model_of(tx, actor.account), addressed)
+
+
+def _within_reason(taken: list[Pending]) -> list[str]:
+    """People's words are passed on whole. Reports that piled up share a fixed allowance."""
+    reports = [pending for pending in taken if not pending.from_person]
+    if len(reports) < 2:
+        return [pending.text for pending in taken]
+    kept = {p.seq for p in sorted(reports, key=lambda p: (p.wakes, p.seq))[-MAX_REPORTS:]}
+    share = MAX_REPORT_CHARS // len(kept)
+    left_out = len(reports) - len(kept)
+    return [f"[server] {left_out} earlier reports are left out."] * bool(left_out) + [
+        pending.text if pending.from_person else text.clipped(pending.text, share)
+        for pending in taken
+        if pending.from_person or pending.seq in kept
+    ]
 
 
 def _for_one_person(
@@ -236,7 +253,10 @@ def _give_up(tx: Tx, conversation: Conversation, failure: Failure, detail: str) 
     if conversation.kind == "room":
         conversations.end_turn(tx, conversation, detail)
         tx.change(conversation, stalled=by_provider)
-        hint = " Write again to retry, or switch with `/model <name>`." if by_provider else ""
+        hint = (
+            " Write again to retry, `/model <name>` to switch, or `/new` to start afresh."
+            * by_provider
+        )
         body = f"{conversation.agent} could not go on. {detail}{hint}"
         messages.notice(tx, conversation.room, body, to=conversation.person)
         return

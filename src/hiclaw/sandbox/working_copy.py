@@ -1,5 +1,6 @@
 """A sandbox's copy of stored files: put in before a step, and compared after it."""
 
+import hashlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 
@@ -71,7 +72,7 @@ class WorkingCopy:
         sealed = [m.prefix + keys.INPUTS * m.writable for m in mounts if _has_read_only_part(m)]
         await self.sandbox.place(
             bodies(),
-            folders=[sandbox_path(mount.prefix) for mount in mounts],
+            folders=list(map(sandbox_path, [m.prefix for m in mounts] + _git_folders(outdated))),
             sealed=list(map(sandbox_path, sealed)),
             removed=[sandbox_path(key) for key in self._held if key not in wanted],
             files=[[sandbox_path(key), f.size, mode(key, f)] for key, f in outdated.items()],
@@ -79,9 +80,22 @@ class WorkingCopy:
         self._held = wanted
 
     async def touched_read_only(self) -> list[str]:
-        found = Differences()
+        """The read-only files whose content changed. Making one executable does not count."""
+        found, before = Differences(), dict(self._held)
         await self._scan(found)
-        return found.read_only
+        intact = set()
+
+        async def take(path: str, _: int, chunks: AsyncIterator[bytes]) -> None:
+            hasher, key = hashlib.sha256(), path.removeprefix(_ROOT)
+            async for chunk in chunks:
+                hasher.update(chunk)
+            if hasher.hexdigest() == before[key].hash:
+                intact.add(key)
+                self._held[key] = before[key]
+
+        if paths := [sandbox_path(key) for key in found.read_only if key in before]:
+            await self.sandbox.fetch(paths, keys.MAX_FILE_BYTES, take)
+        return [key for key in found.read_only if key not in intact]
 
     async def compare(self) -> Differences:
         """Store the bodies of what changed. The caller commits `changes`, then calls `saved`."""
@@ -207,6 +221,12 @@ class WorkingCopy:
 
 def _has_read_only_part(mount: Mount) -> bool:
     return not mount.writable or mount.prefix.startswith(keys.TASKS)
+
+
+def _git_folders(files: dict[str, Placed]) -> list[str]:
+    """Empty folders are not stored, and without these git does not know its repository."""
+    roots = [key.removesuffix("HEAD") for key in files if key.endswith("/.git/HEAD")]
+    return [root + name for root in roots for name in ("refs", "objects")]
 
 
 def _in_ignored_folder(key: str) -> bool:

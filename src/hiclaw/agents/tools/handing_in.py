@@ -3,9 +3,8 @@
 from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain.access import Actor
 from hiclaw.domain.fields import Prose, Text
-from hiclaw.domain.records import Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import hand_in, transitions
+from hiclaw.operations import hand_in
 
 
 class Submit(Arguments):
@@ -35,7 +34,7 @@ def submit(tx: Tx, actor: Actor, args: Submit) -> str:
 @LedgerTool
 def ask(tx: Tx, actor: Actor, args: Ask) -> str:
     """Ask the requester something, or say why the task cannot be done. You wait for the answer."""
-    transitions.block(tx, actor, tx.one(Task, id=actor.task), "question", args.question)
+    hand_in.ask(tx, actor, actor.task or "", args.question)
     return "Asked. The answer will come as a message."
 
 

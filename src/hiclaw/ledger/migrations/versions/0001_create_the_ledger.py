@@ -460,4 +460,5 @@ def upgrade() -> None:
         batch_op.create_index("tasks_origin_state", ["origin", "state"], unique=False)
         batch_op.create_index("tasks_parent_state", ["parent", "state"], unique=False)
         batch_op.create_index("tasks_project_state", ["project", "state"], unique=False)
+        batch_op.create_index("tasks_revises", ["revises"], unique=False)
         batch_op.create_index("tasks_state", ["state"], unique=False)
