@@ -1,18 +1,43 @@
-"""How much of a model call a set of budgets can afford."""
+"""How much of a model call a set of budgets can afford, and what to say when they cannot.
 
+A scope is `task:ID`, or one of `agent:NAME`, `team:NAME`, `person:NAME` and `system`, which have
+a new meter each day. A meter holds only the limits that somebody set; defaults fill the rest.
+"""
+
+import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from math import ceil
 
+from hiclaw.domain import cron
+from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Refusal
 from hiclaw.domain.records import Meter
 
 NANO = 10**9
 # A reply cut shorter than this is too short to be worth paying for.
 LEAST_OUTPUT_TOKENS = 256
+WHOLE_SYSTEM = "system"
+EACH = "*"
+TASK_DOLLARS = 50
+# Tokens and dollars a day.
+DAILY_DEFAULTS = {
+    "agent": (50_000_000, 100),
+    "team": (150_000_000, 200),
+    "person": (250_000_000, 300),
+    WHOLE_SYSTEM: (500_000_000, 500),
+}
+_DAILY = "day/"
 
 
 class OverBudget(Refusal):
     status = 402
+    retry_at: float | None = None  # when the budget starts afresh, if it does
+
+    def __init__(self, message: str, renews: bool = False) -> None:
+        super().__init__(message)
+        self.renews = renews
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,50 +58,149 @@ def task_scope(task_id: str) -> str:
     return f"task:{task_id}"
 
 
+def daily_scopes(actor: Actor) -> list[str]:
+    """An outside consumer's key counts as an agent."""
+    scopes = [] if actor.account.is_person else [f"agent:{actor.name}"]
+    if actor.account.is_agent and actor.account.team:
+        scopes.append(f"team:{actor.account.team}")
+    if actor.person.is_person:
+        scopes.append(f"person:{actor.person.name}")
+    return [*scopes, WHOLE_SYSTEM]
+
+
+def on_day(day: date | str, scope: str = "") -> str:
+    """The name of a scope's meter for that day."""
+    return f"{_DAILY}{day}/{scope}"
+
+
+def scope_of(meter: Meter) -> str:
+    return meter.scope.rpartition("/")[2]
+
+
+def kind_of(scope: str) -> str:
+    return scope.partition(":")[0]
+
+
+def each_like(scope: str) -> str:
+    """The rule for all of a kind, such as `agent:*`."""
+    return scope if scope == WHOLE_SYSTEM else f"{kind_of(scope)}:{EACH}"
+
+
+def day_at(now: float, zone: str) -> date:
+    return datetime.fromtimestamp(now, cron.zone(zone)).date()
+
+
+def next_day_at(now: float, zone: str) -> float:
+    tomorrow = day_at(now, zone) + timedelta(days=1)
+    return datetime.combine(tomorrow, time(), cron.zone(zone)).timestamp()
+
+
+def with_defaults(meter: Meter, priced: bool) -> Meter:
+    """For a root task's meter or a daily one. Default dollars hold only for priced models."""
+    tokens, dollars = DAILY_DEFAULTS.get(kind_of(scope_of(meter)), (None, TASK_DOLLARS))
+    return Meter(
+        meter.scope,
+        tokens if meter.token_limit is None else meter.token_limit,
+        dollars * NANO if meter.money_limit is None and priced else meter.money_limit,
+        meter.tokens,
+        meter.money,
+        meter.reserved_tokens,
+        meter.reserved_money,
+        meter.unpriced,
+    )
+
+
 def grant_output(meters: list[Meter], bound: Bound) -> int | None:
     """The output limit to send, or None if the call should wait for others to settle."""
+    output = affordable_output(meters, bound)
+    return None if crowded(meters, bound, output) else output
+
+
+def affordable_output(
+    meters: list[Meter], bound: Bound, money_rule: Callable[[str], str] = str
+) -> int:
+    """By what is spent alone. `money_rule` names the rule that set a scope's dollars."""
     granted = bound.output_tokens
+    least = min(LEAST_OUTPUT_TOKENS, granted)
     for meter in meters:
         if meter.money_limit is not None and bound.price is None:
-            raise OverBudget(
-                f"The budget of {_label(meter)} is in dollars, but this model has no known price. "
-                "Use a priced model, or a budget in tokens."
-            )
-        affordable = _affordable(meter, bound, meter.tokens, meter.money)
-        if affordable < min(LEAST_OUTPUT_TOKENS, bound.output_tokens):
-            raise OverBudget(
-                f"The budget of {_label(meter)} cannot cover the next model call, which may read "
-                f"{bound.input_tokens:,} tokens: {spent(meter)}."
-            )
-        granted = min(granted, affordable)
-    for meter in meters:
-        tokens, money = meter.tokens + meter.reserved_tokens, meter.money + meter.reserved_money
-        if _affordable(meter, bound, tokens, money) < granted:
-            return None
+            raise _needs_a_price(scope_of(meter), money_rule)
+        by_tokens = _output_by_tokens(meter, bound, meter.tokens)
+        by_money = _output_by_money(meter, bound, meter.money)
+        granted = min(granted, by_tokens, by_money)
+        if granted < least:
+            raise _used_up(meter, bound, by_tokens < least, by_money < least)
     return granted
 
 
-def spent(meter: Meter) -> str:
-    parts = []
-    if meter.token_limit is not None:
-        parts.append(f"{meter.tokens:,} of {meter.token_limit:,} tokens")
-    if meter.money_limit is not None:
-        parts.append(f"${meter.money / NANO:.4f} of ${meter.money_limit / NANO:g}")
-    return " and ".join(parts) + " are used"
+def crowded(meters: list[Meter], bound: Bound, output: int) -> list[str]:
+    """The meters on which other calls' reservations leave too little."""
+    return [
+        meter.scope
+        for meter in meters
+        if _output_by_tokens(meter, bound, meter.tokens + meter.reserved_tokens) < output
+        or _output_by_money(meter, bound, meter.money + meter.reserved_money) < output
+    ]
 
 
-def _affordable(meter: Meter, bound: Bound, tokens: int, money: int) -> int:
-    most = bound.output_tokens
-    if meter.token_limit is not None:
-        most = min(most, meter.token_limit - tokens - bound.input_tokens)
-    if meter.money_limit is not None and bound.price is not None:
-        left = meter.money_limit - money - ceil(bound.input_tokens * bound.price[0])
-        if left < 0:
-            return -1
-        if bound.price[1]:
-            most = min(most, left // ceil(bound.price[1]))
-    return most
+def heading(scope: str) -> str:
+    """How every refusal by this scope starts. That of `agent:*` starts every agent's."""
+    kind, _, name = scope.partition(":")
+    if kind == "task":
+        return f"The budget of task {name} "
+    if kind == WHOLE_SYSTEM:
+        return "The daily budget of the whole system "
+    return f"The daily budget of {kind} " + ("" if name == EACH else f"{name} ")
 
 
-def _label(meter: Meter) -> str:
-    return meter.scope.replace(":", " ", 1)
+def _output_by_tokens(meter: Meter, bound: Bound, taken: int) -> int:
+    if meter.token_limit is None:
+        return bound.output_tokens
+    return meter.token_limit - taken - bound.input_tokens
+
+
+def _output_by_money(meter: Meter, bound: Bound, taken: int) -> int:
+    if meter.money_limit is None or bound.price is None:
+        return bound.output_tokens
+    left = meter.money_limit - taken - ceil(bound.input_tokens * bound.price[0])
+    if bound.price[1]:
+        return left // ceil(bound.price[1])
+    return bound.output_tokens if left >= 0 else -1
+
+
+def _used_up(meter: Meter, bound: Bound, of_tokens: bool, of_money: bool) -> OverBudget:
+    used, flags = [], []
+    if of_tokens and meter.token_limit is not None:
+        enough = meter.tokens + bound.input_tokens + bound.output_tokens
+        used.append(f"{meter.tokens:,} of {meter.token_limit:,} tokens")
+        flags.append(f"--tokens {max(2 * meter.token_limit, enough)}")
+    if of_money and meter.money_limit is not None:
+        enough = meter.money + (bound.cost(bound.output_tokens) or 0)
+        used.append(f"${meter.money / NANO:.4f} of ${meter.money_limit / NANO:g}")
+        flags.append(f"--usd {ceil(max(2 * meter.money_limit, enough) * 100 / NANO) / 100:.2f}")
+    scope = scope_of(meter)
+    kind, _, name = scope.partition(":")
+    if kind == "task":
+        way_on = f"Raise it with `hiclaw task amend {name} {' '.join(flags)}`."
+    else:
+        command = f"hiclaw budget set {scope} {' '.join(flags)}"
+        way_on = f"It starts afresh at midnight, or the admin can raise it with `{command}`."
+    return OverBudget(
+        f"{heading(scope)}cannot cover the next model call, which may read "
+        f"{bound.input_tokens:,} tokens: {' and '.join(used)} are used. {way_on}",
+        renews=kind != "task",
+    )
+
+
+def _needs_a_price(scope: str, money_rule: Callable[[str], str]) -> OverBudget:
+    kind, _, name = scope.partition(":")
+    if kind == "task":
+        way_on = f"then go on with `hiclaw task resume {name}`"
+    else:
+        way_on = (
+            f"or have the admin run `hiclaw budget unset {shlex.quote(money_rule(scope))} --usd`"
+        )
+    return OverBudget(
+        f"{heading(scope)}is in dollars, but this model has no known price. "
+        f"Switch to a priced one with `/model <name>`, {way_on}."
+    )
