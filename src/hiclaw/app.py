@@ -85,7 +85,7 @@ async def serve(settings: Settings, on_ready: Callable[[Ready], None]) -> None:
         )
         homeserver = Synapse(settings, await ledger.read(directory.matrix_domain), session)
         providers = Providers(ledger, session)
-        tunnel, egress = Tunnel(), EgressProxy(ledger)
+        tunnel, egress = Tunnel(), EgressProxy(ledger, lambda: homeserver.url)
         doors = Doors(tunnel.handle, egress)
         services = Services(
             ledger,

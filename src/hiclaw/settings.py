@@ -36,6 +36,8 @@ class Settings(BaseSettings):
     default_model: str = ""
     model_max_tokens: Annotated[int, Field(ge=1)] = 8192
     model_timeout: Annotated[float, Field(gt=0)] = 600
+    model_calls_per_minute: Annotated[int, Field(ge=1)] = 120_000  # for each key
+    provider_retry_seconds: Annotated[float, Field(gt=0)] = 60
     task_budget_tokens: Annotated[int, Field(ge=1)] = 5_000_000
 
     max_turns: Annotated[int, Field(ge=1)] = 256

@@ -74,7 +74,7 @@ def test_worker_flags_and_a_yaml_round_trip(server, api, out, tmp_path):
     flags = ("--soul-file", soul, "--identity", HOSTILE + "\n", "--expose", "80, 81", "--no-wait")
     created = server.cli("create", "worker", "--name", "flagged", *flags)
     assert created.stdout == "worker/flagged created\n"
-    assert "--no-wait has no effect" in created.stderr and "expose has no effect" in created.stderr
+    assert "--no-wait has no effect" in created.stderr
     stored = api.get("/workers/flagged")
     assert (stored["soul"], stored["expose"][1]) == ("你好\nsecond line\n", {"port": 81})
 

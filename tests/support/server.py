@@ -169,7 +169,9 @@ class Server:
             "HICLAW_LLM_API_KEY": PROVIDER_KEY,
             "HICLAW_DEFAULT_MODEL": MODEL,
         }
-        self.env = clean_environment() | (provider or {}) | (env or {})
+        # With no package index in use, the first start offers none for approval.
+        offline = {"PIP_NO_INDEX": "1", "npm_config_offline": "true"}
+        self.env = clean_environment() | offline | (provider or {}) | (env or {})
         self.process = None
 
     def start(self):

@@ -45,7 +45,7 @@ class Turn:
             with self._ledger.signals.listening(self._on_signal, "model", "files"):
                 await self._steps()
         except OverBudget as error:
-            await self._ledger.write(turns.fail, self._lease, "budget", str(error))
+            await self._ledger.write(turns.fail, self._lease, "budget", str(error), error.retry_at)
         except ProviderError as error:
             failure: turns.Failure = "outage" if error.transient else "provider"
             await self._ledger.write(turns.fail, self._lease, failure, str(error))

@@ -49,7 +49,10 @@ async def ledger_of(request: Request) -> Ledger:
 
 def session_cookie(request: Request) -> str:
     """Cookies ignore ports, so the name tells two servers on one host apart."""
-    return f"hiclaw_session_{request.app.state.services.ledger.settings.port_gateway}"
+    settings = request.app.state.services.ledger.settings
+    # With this prefix, no page of a sibling host, such as a published service, can plant one.
+    prefix = "__Host-" if settings.url.startswith("https:") else ""
+    return f"{prefix}hiclaw_session_{settings.port_gateway}"
 
 
 def bearer_token(request: Request) -> str:

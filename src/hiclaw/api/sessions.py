@@ -40,7 +40,7 @@ async def log_in(body: Login, parts: Parts, request: Request, response: Response
 @router.post("/logout", status_code=204)
 async def log_out(_: Who, ledger: Books, request: Request, response: Response) -> None:
     await ledger.write(credentials.close_session, secret_of(request))
-    response.delete_cookie(session_cookie(request))
+    response.delete_cookie(session_cookie(request), secure=ledger.settings.url.startswith("https:"))
 
 
 @router.get("/me")

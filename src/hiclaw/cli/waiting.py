@@ -14,7 +14,7 @@ _WAY_ON = {
     "cancelled": "",
     "question": "Reply with `hiclaw answer {id} TEXT`.",
     "approval": "`hiclaw approvals` shows the request.",
-    "budget": "Raise it with `hiclaw task amend {id} --tokens N` or `--usd N`.",
+    "budget": "",
 }
 _RESUME = "`hiclaw task resume {id}` lets it go on."
 

@@ -11,7 +11,7 @@ from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, file_access, files, hand_in
+from hiclaw.operations import directory, egress_requests, file_access, files, hand_in
 from hiclaw.operations.hand_in import Verdict
 from hiclaw.sandbox.sandboxes import Sandboxes
 from hiclaw.sandbox.stream import GuestError, SandboxLost
@@ -45,7 +45,7 @@ class Checker:
             except (SandboxLost, GuestError) as error:
                 problem = f"the sandbox failed {TRIES} times ({error})."
             else:
-                await self._ledger.write(hand_in.record_verdict, lease, verdict)
+                await self._ledger.write(_record, lease, verdict)
                 return
         await self._ledger.write(hand_in.record_fault, lease, problem)
 
@@ -79,6 +79,12 @@ class Checker:
                 continue
             return Verdict(False, f"{text.clipped(entry, MAX_OUTPUT_CHARS)}\n[{problem}]")
         return Verdict(True, text.clipped("\n".join(log), MAX_OUTPUT_CHARS))
+
+
+def _record(tx: Tx, lease: Lease, verdict: Verdict) -> None:
+    """A check that failed for want of an approval waits for it, and costs no attempt."""
+    if verdict.passed or not egress_requests.hold_checks(tx, lease):
+        hand_in.record_verdict(tx, lease, verdict)
 
 
 def _hand_in(tx: Tx, task_id: str | None) -> tuple[Task, list[Mount], dict[str, Placed]]:

@@ -254,9 +254,7 @@ _WITHOUT_EFFECT = {
     "remoteSkills": "skills are not supported",
     "mcpServers": "MCP servers are not supported",
     "package": "packages are not supported",
-    "expose": "ports are not published",
     "accessEntries": "agents keep the default file access",
-    "modelProvider": "there is one provider",
     "channels": "Matrix is the only channel",
     "identitySource": "people log in with a password",
     **dict.fromkeys(

@@ -7,7 +7,7 @@ from hiclaw.domain import access, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid
 from hiclaw.domain.lifecycle import MOVING, OPEN, State
-from hiclaw.domain.records import Account, Conversation, Project, Room, Task
+from hiclaw.domain.records import SYSTEM, Account, Conversation, Project, Room, Task
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     approvals,
@@ -37,6 +37,7 @@ Commands start with `/` or `!`. In a Team's room, put a mention first.
 - `/cancel <task|project>`, `/retry <task> [advice]`
 - `/answer [task] <text>`: answer a question, or steer a task
 - `/approve [id]`, `/deny [id] [reason]`: an approval, a plan or a review
+- `/approve <id> project|always`: allow a host beyond its task
 - `/model [name|default]`: show or switch this agent's model
 - `/new` or `/reset`: start this conversation afresh
 - `/schedules`, `/schedule <run|enable|disable|delete> <name>`
@@ -244,11 +245,14 @@ def _decisions(asked: Asked) -> list[str]:
     tx, actor, room = asked.tx, asked.actor, asked.room.id
     anywhere = room == actor.account.room
     reviews = task_views.visible(tx, actor, state="review", reviewer=actor.name)
+    pending = [a for a in approvals.pending(tx, actor) if anywhere or a.room == room]
+    # The server's own standing offer is meant only when nothing else could be.
+    offers = [approval.id for approval in pending if approval.agent == SYSTEM]
     return [
-        *(found.id for found in approvals.pending(tx, actor) if anywhere or found.room == room),
+        *(approval.id for approval in pending if approval.agent != SYSTEM),
         *plans_to_confirm(tx, actor, asked.room),
         *(task.id for task in reviews if anywhere or room in (task.work_room, task.report_room)),
-    ]
+    ] or offers
 
 
 def plans_to_confirm(tx: Tx, actor: Actor, room: Room) -> list[str]:

@@ -62,6 +62,7 @@ def open_session(tx: Tx, account: Account) -> str:
 
 def close_session(tx: Tx, secret: str) -> None:
     tx.remove(Credential, hash=fingerprint(secret), kind="session")
+    tx.signal("service")  # published services hold connections open
 
 
 def generate_password(tx: Tx, account: Account) -> str:
@@ -75,6 +76,7 @@ def set_password(tx: Tx, actor: Actor, account: Account, password_hash: str) -> 
     tx.remove(Credential, account=account.name, kind=("session", "invitation"))
     if account.password_hash:
         log_out_of_matrix(tx, account)
+    tx.signal("service")
     tx.log(actor, "person.password_set", account.name)
     return tx.change(account, password_hash=password_hash)
 

@@ -15,7 +15,15 @@ from hiclaw.domain.records import (
     Task,
 )
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import conversations, credentials, directory, files, rooms, steering
+from hiclaw.operations import (
+    conversations,
+    credentials,
+    directory,
+    egress_rules,
+    files,
+    rooms,
+    steering,
+)
 
 
 def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
@@ -23,6 +31,7 @@ def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
     for account in accounts:
         tx.remove(Account, name=account.name)
         tx.remove(Credential, account=account.name)
+        egress_rules.forget(tx, account.name)
         tx.log(SERVER, "account.removed", account.name)
     for account in accounts:
         if account.is_person:

@@ -24,6 +24,7 @@ from hiclaw.operations import (
     projects,
     prompt_files,
     rooms,
+    services,
 )
 
 Name = tuple[Kind, str]
@@ -99,6 +100,7 @@ class _Pass:
             rooms.ensure_worker_room(tx, agent, everyone)
         for team in sorted(teams):
             self._team(team, everyone)
+        services.follow_resources(tx)
 
     def _remove_absent(self, named: dict[Kind, set[str]]) -> dict[Kind, list[Resource]]:
         """Before anything is made, so that a name can pass on at once. Returns the rest."""
@@ -164,7 +166,7 @@ class _Pass:
             about=wanted.about,
             state=spec.state,
             obstacle=specs.obstacle(spec.given()),
-            model=spec.model,
+            model=f"{spec.model_provider}/{spec.model}" if spec.model_provider else spec.model,
             env={k: v for k, v in spec.env.items() if not specs.is_reserved_variable(k)},
             tool_rules=spec.tool_rules,
             **more,

@@ -15,7 +15,6 @@ MAX_QUOTED_CHARS = 4000
 _WHAT_TO_DO = {
     "question": "Reply to this message, or write `/answer {id} <text>`.",
     "stuck": "`/resume {id} <advice>` continues it; `/cancel {id}` drops it.",
-    "budget": "Raise it with `hiclaw task amend {id} --tokens N` or `--usd N`.",
     "provider": "`/model <name>` switches the model; `/resume {id}` tries again.",
     "dependency": "Retry that task, or `/resume {id}` to go on without it.",
     "paused": "`/resume {id}` continues it; `/cancel {id}` drops it.",

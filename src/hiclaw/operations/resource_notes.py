@@ -7,7 +7,7 @@ from hiclaw.domain import specs
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Json, Kind, Resource
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory
+from hiclaw.operations import directory, services
 
 _LISTS: dict[str, Kind] = {"accessibleTeams": "Team", "accessibleWorkers": "Worker"}
 _IGNORED_AT_LEVEL = {1: ("accessibleTeams", "accessibleWorkers"), 2: (), 3: ("accessibleTeams",)}
@@ -30,6 +30,7 @@ def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
     leads = "env" in worker.spec and tx.one(Account, name=worker.name).role == "leader"
     yield from _agent(worker.spec, coordinates=leads)
     yield from _policy(tx, worker.spec)
+    yield from services.notes_on(worker.spec)
 
 
 def _manager(tx: Tx, manager: Resource) -> Iterator[str]:

@@ -14,7 +14,15 @@ from hiclaw.domain.records import Account, Json, Kind, Lease, Resource, Room, Ta
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import IS_SET, Tx
-from hiclaw.operations import directory, models, reconcile, resource_notes, resources, rooms
+from hiclaw.operations import (
+    directory,
+    models,
+    reconcile,
+    resource_notes,
+    resources,
+    rooms,
+    services,
+)
 
 VERSION = version("hiclaw")
 
@@ -131,7 +139,13 @@ class _Views:
                 "leaderHeartbeat": spec.get("leader", {}).get("heartbeat"),
                 "workerIdleTimeout": spec.get("leader", {}).get("workerIdleTimeout", ""),
                 "workerNames": [name for name in team.member_names if name != team.leader_name],
-                "workerExposedPorts": {},
+                "workerExposedPorts": {
+                    worker.name: ports
+                    for worker in self.tx.find(
+                        Resource, kind="Worker", name=tuple(team.member_names)
+                    )
+                    if (ports := services.exposed_ports(self.tx, worker))
+                },
             }
         agent = self.own_account(resource)
         summary = {
@@ -171,7 +185,7 @@ class _Views:
             "lastHeartbeat": text.timestamp(max(agent.active_at, agent.heartbeat_at)),
             "lastActiveAt": text.timestamp(agent.active_at),
             "specHash": digest(orjson.dumps(resource.spec, option=orjson.OPT_SORT_KEYS))[:16],
-            "exposedPorts": [],
+            "exposedPorts": services.exposed_ports(self.tx, resource),
         }
 
     def _team(self, resource: Resource) -> Json:

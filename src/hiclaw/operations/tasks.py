@@ -166,10 +166,9 @@ def _dependency(tx: Tx, actor: Actor, task_id: str, fields: dict[str, Any]) -> s
 
 
 def _require_affordable(tx: Tx, actor: Actor, request: TaskRequest) -> None:
-    tokens = request.budget.tokens if request.budget else None
-    beyond = tokens is not None and tokens > tx.settings.task_budget_tokens
+    beyond = spend.beyond_default(tx, request.budget)
     if beyond and actor.account.is_agent and not actor.task and not actor.approved:
-        summary = f"start the task “{request.title}” with a budget of {tokens:,} tokens"
+        summary = f"start the task “{request.title}” with a budget of {beyond}"
         raise NeedsApproval("create_task", request.given(), summary)
 
 
@@ -226,7 +225,9 @@ def _inherited(tx: Tx, actor: Actor, done: Task) -> dict[str, Any]:
             fields["project"] = None
         elif project.state == "completed" and not done.parent:
             tx.change(project, state="active")
-    in_open_parent = done.parent and tx.one(Task, id=done.parent).state in OPEN
+    parent = tx.one(Task, id=done.parent) if done.parent else None
+    stage = parent and (parent.resume_state or parent.state)
+    in_open_parent = stage in ("waiting", "queued", "running")
     if actor.task and not in_open_parent:
         # A Leader that follows up on an old subtask makes it part of its present task.
         return {"revises": done.id, "phase": done.phase}

@@ -24,7 +24,6 @@ from hiclaw.operations import (
 PROGRESS_LINES = 8
 MAX_ROSTER = 50
 MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
-PROVIDER_RETRY_SECONDS = 60
 SILENCE = ("", "NO_REPLY", "HEARTBEAT_OK")
 
 Failure = Literal["provider", "outage", "budget", "stuck"]
@@ -243,12 +242,16 @@ def take_call(tx: Tx, conversation_id: str, call: Call) -> bool:
     return call.id in conversation.unanswered
 
 
-def fail(tx: Tx, lease: Lease, failure: Failure, detail: str) -> None:
+def fail(
+    tx: Tx, lease: Lease, failure: Failure, detail: str, retry_at: float | None = None
+) -> None:
     _, conversation = held(tx, lease)
-    _give_up(tx, conversation, failure, detail)
+    _give_up(tx, conversation, failure, detail, retry_at)
 
 
-def _give_up(tx: Tx, conversation: Conversation, failure: Failure, detail: str) -> None:
+def _give_up(
+    tx: Tx, conversation: Conversation, failure: Failure, detail: str, retry_at: float | None = None
+) -> None:
     by_provider = failure in ("provider", "outage")
     if conversation.kind == "room":
         conversations.end_turn(tx, conversation, detail)
@@ -269,9 +272,9 @@ def _give_up(tx: Tx, conversation: Conversation, failure: Failure, detail: str) 
     elif failure == "outage":
         # One notice for an outage, not one for each try.
         again = conversation.stalled
-        retry_at = tx.now + PROVIDER_RETRY_SECONDS
-        detail += " It will be tried again every minute."
+        retry_at = tx.now + tx.settings.provider_retry_seconds
+        detail += f" It will be tried again every {tx.settings.provider_retry_seconds:g} seconds."
         transitions.block(tx, SERVER, task, "provider", detail, quiet=again, retry_at=retry_at)
         tx.change(conversation, stalled=True)
     else:
-        transitions.block(tx, SERVER, task, failure, detail)
+        transitions.block(tx, SERVER, task, failure, detail, retry_at=retry_at)

@@ -38,11 +38,16 @@ const card = (badge, title, at, ...content) =>
 
 const kindBadge = (label) => el("span.badge.state-review", label);
 
-function approvalCard({ id, agent, person, summary, task, createdAt, arguments: exact }) {
+function approvalCard({ id, action, agent, person, summary, task, createdAt, arguments: exact }) {
   const answer =
     (verb) =>
     ({ note }) =>
       post(path`/approvals/${id}/${verb}`, { note });
+  const wider = action === "egress" && agent !== "hiclaw" ? ["project", "always"] : [];
+  const allow = (note) => ({
+    label: note === "always" ? "Always allow" : "Allow for the project",
+    run: () => answer("approve")({ note }),
+  });
   return card(
     kindBadge("Approval"),
     `${agent} asks, for ${person}`,
@@ -56,6 +61,7 @@ function approvalCard({ id, agent, person, summary, task, createdAt, arguments: 
     ),
     choiceForm(noteBox("Note (optional)"), [
       { label: "Approve", look: "primary", run: answer("approve") },
+      ...wider.map(allow),
       { label: "Deny", look: "danger", run: answer("deny") },
     ]),
   );

@@ -7,6 +7,7 @@ import { loadStatus } from "../store.js";
 
 const BRANDS = {
   openai: "OpenAI",
+  anthropic: "Anthropic",
   qwen: "Qwen",
   deepseek: "DeepSeek",
   gemini: "Gemini",

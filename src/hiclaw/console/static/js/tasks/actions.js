@@ -63,6 +63,9 @@ export function actionForm(task) {
     case "approval":
       return choiceForm(el("a", { href: "/inbox" }, "Answer the approval in the inbox"), [cancel]);
     case "budget": {
+      // A standing budget is raised with the command that the task's detail names.
+      if (!task.detail.startsWith("The budget of task"))
+        return choiceForm([], [withNote("Resume", "resume", "primary"), cancel]);
       const limit = (typed) => (typed === "" ? null : Number(typed));
       const run = ({ tokens, usd }) =>
         patch(route, { budget: { tokens: limit(tokens), usd: limit(usd) } });
