@@ -40,7 +40,9 @@ def describe(call: Call) -> str:
     """One line for the progress message."""
     try:
         arguments = json.loads(call.arguments)
-        subject = next(arguments[key] for key in ("command", "path", "title") if key in arguments)
+        subject = next(
+            arguments[key] for key in ("command", "path", "name", "query") if key in arguments
+        )
     except (ValueError, TypeError, StopIteration, RecursionError):
         return text.code(call.name[:60])
     return text.code(text.one_line(text.storable(f"{call.name} {subject}"), 120))

@@ -52,18 +52,18 @@ class _Turn:
 
 def print_replies(feed: RoomFeed, sent: Json, agent: str | None, patience: float) -> None:
     deadline = time.monotonic() + patience
-    turn, is_sent = _Turn(agent), False
+    turn, sent_event = _Turn(agent), 0
     while time.monotonic() < deadline:
         if event := feed.next_event(QUIET_SECONDS):
             message = event["message"]
-            is_sent |= message["id"] == sent["id"]
+            sent_event = event["id"] if message["id"] == sent["id"] else sent_event
             news = feed.news_in(message)
-            if is_sent and message["sender"] != sent["sender"] and news:
+            if sent_event and message["sender"] != sent["sender"] and news:
                 turn.hear(event)
                 (output.remark if message["kind"] == "progress" else output.say)(news)
-        elif turn.is_over:
+        elif turn.is_over or 0 < sent_event < feed.last_turn_end:
             return
-        elif is_sent:
+        elif sent_event:
             turn.look_at_agent()
     if not (turn.has_answered or turn.is_over):
         raise feed.outage or Failure(

@@ -21,6 +21,7 @@ class RoomFeed:
         self._arrived: queue.SimpleQueue[Json | Failure] = queue.SimpleQueue()
         self._progress: dict[int, list[str]] = {}
         self._started = threading.Event()
+        self.last_turn_end = 0  # an event's id
         self.outage: Unreachable | None = None
         threading.Thread(target=self._follow, daemon=True).start()
         self._started.wait()
@@ -83,5 +84,9 @@ class RoomFeed:
         self._position = frame["id"]
         self._started.set()
         event = json.loads(frame["data"])
-        if "message" in event and event["room"] == self._room:
+        if event.get("room") != self._room:
+            return
+        if "message" in event:
             self._arrived.put(event)
+        elif event["type"] == "turn.ended" and not event["data"]["more"]:
+            self.last_turn_end = event["id"]

@@ -252,7 +252,6 @@ _WITHOUT_EFFECT = {
     "labels": "they label Kubernetes Pods",
     "skills": "skills are not supported",
     "remoteSkills": "skills are not supported",
-    "mcpServers": "MCP servers are not supported",
     "package": "packages are not supported",
     "accessEntries": "agents keep the default file access",
     "channels": "Matrix is the only channel",
@@ -288,7 +287,7 @@ def notes_on(spec: Json) -> list[str]:
     for field, why in _WITHOUT_EFFECT.items():
         if value := spec.get(field):
             named = ""
-            if field in ("skills", "mcpServers", "package"):
+            if field in ("skills", "package"):
                 items = value if isinstance(value, list) else [value]
                 named = f" ({', '.join(i['name'] if isinstance(i, dict) else i for i in items)})"
             notes.append(f"{field}{named} has no effect: {why}")

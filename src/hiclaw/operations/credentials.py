@@ -11,7 +11,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, NotFound, Unauthenticated
 from hiclaw.domain.records import Account, Credential, Delivery, Json, Task
 from hiclaw.ledger.transaction import Tx, below
-from hiclaw.operations import conversations, directory
+from hiclaw.operations import conversations, directory, mcp_grants
 
 SESSION_SECONDS = 30 * 86400
 INVITATION_SECONDS = 7 * 86400
@@ -141,7 +141,8 @@ def revoke_gateway_key(tx: Tx, actor: Actor, name: str) -> None:
     account = _consumer(tx, name)
     if account is None or not tx.remove(Credential, account=account.name, kind="key"):
         raise NotFound(f"There is no gateway key for {name!r}.")
-    tx.remove(Account, name=account.name, role="consumer")
+    if tx.remove(Account, name=account.name, role="consumer"):
+        mcp_grants.forget_account(tx, account.name)
     tx.log(actor, "key.revoked", account.name)
 
 

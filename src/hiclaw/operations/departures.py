@@ -21,6 +21,7 @@ from hiclaw.operations import (
     directory,
     egress_rules,
     files,
+    mcp_grants,
     rooms,
     steering,
 )
@@ -31,6 +32,7 @@ def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
     for account in accounts:
         tx.remove(Account, name=account.name)
         tx.remove(Credential, account=account.name)
+        mcp_grants.forget_account(tx, account.name)
         egress_rules.forget(tx, account.name)
         tx.log(SERVER, "account.removed", account.name)
     for account in accounts:

@@ -7,7 +7,7 @@ from hiclaw.domain import specs
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Json, Kind, Resource
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, services
+from hiclaw.operations import directory, mcp_grants, reconcile, services
 
 _LISTS: dict[str, Kind] = {"accessibleTeams": "Team", "accessibleWorkers": "Worker"}
 _IGNORED_AT_LEVEL = {1: ("accessibleTeams", "accessibleWorkers"), 2: (), 3: ("accessibleTeams",)}
@@ -30,11 +30,15 @@ def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
     leads = "env" in worker.spec and tx.one(Account, name=worker.name).role == "leader"
     yield from _agent(worker.spec, coordinates=leads)
     yield from _policy(tx, worker.spec)
+    yield from mcp_grants.notes_on(tx, worker.name, worker.spec)
     yield from services.notes_on(worker.spec)
 
 
 def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
     yield from _agent(manager.spec, coordinates=True)
+    yield from mcp_grants.notes_on(
+        tx, reconcile.account_name("Manager", manager.name), manager.spec
+    )
     config = manager.spec.get("config", {})
     if config and manager.name != DEFAULT_MANAGER:
         yield "config has no effect: the patrol follows the default Manager's"
@@ -49,7 +53,7 @@ def _agent(spec: Json, coordinates: bool) -> Iterator[str]:
     if coordinates and spec.get("env"):
         yield "env has no effect: Managers and Leaders have no sandbox"
     for tool in spec.get("toolRules", ()):
-        if tool not in specs.TOOLS:
+        if "/" not in tool and tool not in specs.TOOLS:
             nearest = get_close_matches(tool.lower(), specs.TOOLS, 1, cutoff=0)[0]
             yield f"toolRules.{tool} has no effect: there is no such tool (nearest: {nearest})"
 
