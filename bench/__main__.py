@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from bench import agents, coordination
+from bench import agents, coordination, gateway
 from bench.tools import fsync_milliseconds
 
 MEASURES = {
@@ -13,6 +13,7 @@ MEASURES = {
     "size": agents.request_size,
     "calls": coordination.model_calls,
     "handoff": coordination.hand_off,
+    "gateway": gateway.throughput,
 }
 
 wanted = sys.argv[1:] or list(MEASURES)

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import psutil
 
-from tests.support.server import Model, Server
+from tests.support.server import Model, Server, free_port
 
 
 @dataclass
 class Row:
-    """Less is better. The target is `at_most`, or `times` better than the peer, or both."""
+    """The target is a bound, or `times` better than the peer, or both."""
 
     measure: str
     ours: float
@@ -23,6 +23,12 @@ class Row:
     peer: float | None = None
     times: float | None = None
     at_most: float | None = None
+    at_least: float | None = None
+    more_is_better: bool = False
+
+    @property
+    def ratio(self):
+        return self.ours / self.peer if self.more_is_better else self.peer / self.ours
 
     def __str__(self):
         def shown(value):
@@ -31,14 +37,16 @@ class Row:
 
         targets = {}
         if self.times:
-            targets[f"{self.times}x"] = self.peer / self.ours >= self.times
+            targets[f"{self.times}x"] = self.ratio >= self.times
         if self.at_most is not None:
             targets[shown(self.at_most)] = self.ours <= self.at_most
+        if self.at_least is not None:
+            targets[shown(self.at_least)] = self.ours >= self.at_least
         cells = [
             self.measure,
             shown(self.ours),
             shown(self.peer) if self.peer else "",
-            f"{self.peer / self.ours:.1f}x" if self.peer else "",
+            f"{self.ratio:.1f}x" if self.peer else "",
             ", ".join(targets),
             "" if not targets else "yes" if all(targets.values()) else "**no**",
         ]
@@ -53,6 +61,13 @@ def fresh_server():
         with Server(folder, model) as server:
             server.seconds_to_ready = time.perf_counter() - began
             yield server
+
+
+def offline_environment(home):
+    """A proxy that refuses at once keeps a peer on this machine, without making it wait."""
+    closed = f"http://127.0.0.1:{free_port()}"
+    env = {"HOME": home, "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "NO_PROXY": "127.0.0.1"}
+    return env | {"HTTP_PROXY": closed, "HTTPS_PROXY": closed}
 
 
 @contextmanager
