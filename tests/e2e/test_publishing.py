@@ -53,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
         if length := self.headers["Content-Length"]:
             return self.wfile.write(self.rfile.read(int(length)))
         while size := int(self.rfile.readline() or b"0", 16):
-            self.wfile.write(self.rfile.read(size + 2)[:-2])
+            self.wfile.write(self.rfile.read(size + 2)[:-2][:100])
 
     def echo_frames(self):
         key = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
@@ -161,7 +161,7 @@ def test_a_granted_port_needs_no_approval_and_takes_its_service_with_it(server, 
     assert worker["exposedPorts"] == [{"port": 8000, "domain": "worker-gus-8000.localhost"}]
     assert "port 9000 is not served" in worker["message"]
     assert (site.get().status_code, site.http.get("/").status_code) == (200, 401)
-    api.put("/workers/gus", {"expose": []})
+    api.put("/workers/gus", {"expose": expose[1:]})
     assert site.get().status_code == 404
 
 
@@ -238,6 +238,10 @@ def test_bodies_and_connections_are_limited(site):
     with site.link() as link:
         link.sendall(request_head(site, f"Content-Length: {MAX_BODY_BYTES + 1}"))
         assert link.recv(100).startswith(b"HTTP/1.1 413")
+    with site.link() as link, pytest.raises(ConnectionError):
+        link.sendall(request_head(site, "Transfer-Encoding: chunked"))
+        for _ in range(2 * MAX_BODY_BYTES >> 20):
+            link.sendall(b"100000\r\n%s\r\n" % bytes(1 << 20))
     with ExitStack() as held:
         for _ in range(MAX_CONNECTIONS):
             reply = held.enter_context(site.http.stream("GET", "/forever", headers=site.as_admin))
@@ -279,7 +283,8 @@ def test_a_browser_logs_in_at_the_console_and_comes_back(server, site):
     })"""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page, address = browser.new_page(), f"http://{site.host}/deep?a=1&b=%2F"
+        context, address = browser.new_context(), f"http://{site.host}/deep?a=1&b=%2F"
+        page, console = context.new_page(), context.new_page()
         page.goto(address)
         assert page.url.startswith(f"{server.url}/login")
         page.get_by_label("Name").fill("admin")
@@ -295,8 +300,8 @@ def test_a_browser_logs_in_at_the_console_and_comes_back(server, site):
             method: "POST", credentials: "include", headers: {{"X-HiClaw-Console": "1"}}
         }}).then(reply => reply.status, () => "blocked")"""
         assert page.evaluate(log_out) == "blocked"
-        page.goto(server.url)
-        assert page.evaluate(log_out) == 204
+        console.goto(f"{server.url}/login")
+        assert console.evaluate(log_out) == 204
         page.goto(address)
         assert page.url.startswith(f"{server.url}/login")
 

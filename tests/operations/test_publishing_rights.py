@@ -6,7 +6,15 @@ from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, No
 from hiclaw.domain.gateway_records import Service
 from hiclaw.domain.publishing import MAX_SERVICES_PER_WORKER, ServiceRequest
 from hiclaw.gateway.doors import PROXY_PORT
-from hiclaw.operations import approvals, files, publishing, resources, services, system
+from hiclaw.operations import (
+    approvals,
+    files,
+    publishing,
+    resource_views,
+    resources,
+    services,
+    system,
+)
 
 NAME = "worker-ada-8000"
 
@@ -111,6 +119,15 @@ def test_others_are_refused(books, ada, done):
         books.run(services.remove, ada, NAME)
     books.run(resources.delete, books.admin, "Human", "ines")
     assert books.run(services.get, books.admin, NAME)["person"] == "admin"
+
+
+def test_a_team_lists_the_exposed_ports_of_its_workers(books):
+    workers = [{"name": "kim", "expose": [{"port": 8000}, {"port": 80}]}, {"name": "lee"}]
+    books.create("Team", "crew", leader={"name": "boss"}, workers=workers)
+    team = books.run(resource_views.get, books.admin, "Team", "crew")
+    listed = [{"port": 8000, "domain": "worker-kim-8000.localhost"}]
+    assert team["workerExposedPorts"] == {"kim": listed}
+    assert "port 80 is not served" in team["message"]
 
 
 def test_a_steady_run_starts_the_count_of_failures_anew(books, done):
