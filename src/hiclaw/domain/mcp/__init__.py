@@ -1,0 +1,1 @@
+"""The rules for MCP servers, and for REST APIs that are offered as tools."""
