@@ -22,7 +22,7 @@ def status(books, kind, name):
     ("kind", "spec", "note"),
     [
         ("Worker", {"runtime": "hermes"}, "runtime hermes is not available"),
-        ("Worker", {"mcpServers": ["search"]}, "mcpServers (search) has no effect"),
+        ("Worker", {"mcpServers": ["search"]}, "mcpServers: search is not registered"),
         ("Worker", {"env": {"HOME": "/"}}, "env.HOME has no effect"),
         ("Worker", {"toolRules": {"bassh": "deny"}}, "no such tool (nearest: bash)"),
         (
