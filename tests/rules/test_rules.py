@@ -15,7 +15,8 @@ from hiclaw.domain.documents import whose_tests
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.markup import to_html
 from hiclaw.domain.records import Meter, Task
-from hiclaw.gateway.chat_requests import ChatRequest, InputBounds
+from hiclaw.gateway.dialects.openai import CHAT
+from hiclaw.gateway.input_bounds import InputBounds
 from hiclaw.matrix import content
 
 awkward = st.text(st.sampled_from([*"ab/.\\`\n <>[]()!*&@:长\0"])) | st.text()
@@ -62,15 +63,15 @@ def test_reservations_never_pass_a_budget(token_limit, money_limit, price, calls
 def test_an_input_bound_covers_a_tokenizer_at_its_worst(texts, rewrites_history):
     def request(said):
         messages = [{"role": "user", "content": words} for words in said]
-        return ChatRequest.parse(orjson.dumps({"model": "m", "messages": messages}))
+        return CHAT.parse(orjson.dumps({"model": "m", "messages": messages}))
 
     bounds, first = InputBounds(), texts[0] + "x" * 4000
-    bounds.learn("c", request([first]), 1000)
+    bounds.learn("c", CHAT, request([first]), 1000)
     later = ["y" * len(first) if rewrites_history else first, *texts[1:]]
     added = sum(len(words.encode()) for words in texts[1:])
     worst = (len(later[0]) if rewrites_history else 1000) + added
-    assert worst <= bounds.of("c", request(later))
-    assert rewrites_history or bounds.of("c", request(later)) < 2000 + 6 * added
+    assert worst <= bounds.of("c", CHAT, request(later))[0]
+    assert rewrites_history or bounds.of("c", CHAT, request(later))[0] < 2000 + 6 * added
 
 
 @given(st.lists(st.sampled_from("abcdef"), min_size=1, max_size=5, unique=True))

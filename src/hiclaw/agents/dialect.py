@@ -1,4 +1,4 @@
-"""Between our transcript and a provider's wire format, by way of pydantic-ai's model layer.
+"""Speaking a provider's API, by way of pydantic-ai's model layer.
 
 Its HTTP requests never leave the process: they are handed to the gateway, like any other
 client's. This module takes over a second to import, so `model.py` loads it in a thread.
@@ -7,23 +7,32 @@ client's. This module takes over a second to import, so `model.py` loads it in a
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import httpx2
+import orjson
 from openai import AsyncOpenAI
-from pydantic_ai import messages as wire
-from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.models.openai import OpenAIChatModel
+from openai.types.chat import ChatCompletionChunk
+from openai.types.chat.chat_completion_chunk import ChoiceDelta
+from pydantic_ai import messages as events
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.tools import ToolDefinition
 
+from hiclaw.agents import wire
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain.text import one_line, storable
-from hiclaw.domain.transcript import Call, Heard, Item, Reasoning, Reply
-from hiclaw.gateway.gateway import Caller, Completion, Gateway
+from hiclaw.domain.transcript import Item, Reply
+from hiclaw.gateway.dialects.anthropic import MESSAGES
+from hiclaw.gateway.dialects.base import Dialect, Request
+from hiclaw.gateway.dialects.openai import CHAT
+from hiclaw.gateway.gateway import Call, Caller, Completion, Gateway
 from hiclaw.gateway.provider import ProviderError
+from hiclaw.gateway.routing import Target
+from hiclaw.operations.provider_profiles import Api
 
-MAX_CALLS_PER_REPLY = 64
+_PLACEHOLDER_KEY = "added-by-the-gateway"
 
 
 class BrokenReply(ProviderError):
@@ -34,8 +43,24 @@ class BrokenReply(ProviderError):
 class _Exchange(httpx2.AsyncByteStream):
     gateway: Gateway
     caller: Caller
+    dialect: Dialect
+    pool: list[Target]
     completion: Completion | None = None
     error: Exception | None = None
+
+    async def begin(self, request: httpx2.Request) -> Completion:
+        body = orjson.loads(request.content)
+        body.pop("max_tokens", None)  # the library's guess; the gateway sets ours
+
+        def request_for(target: Target) -> Request:
+            return self.dialect.parse(orjson.dumps(wire.adapted(body, target, self.pool[0])))
+
+        beta = request.headers.get("anthropic-beta")
+        call = Call(
+            self.caller, self.dialect, request_for, {"anthropic-beta": beta} if beta else {}
+        )
+        self.completion = await self.gateway.send(call, self.pool)
+        return self.completion
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         assert self.completion
@@ -55,53 +80,109 @@ class _ToGateway(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         exchange = _exchange.get()
         try:
-            exchange.completion = await exchange.gateway.chat(exchange.caller, request.content)
+            completion = await exchange.begin(request)
         except Exception as error:
             exchange.error = error  # the libraries in between would blur it
             raise
-        headers = {"Content-Type": exchange.completion.content_type}
+        headers = {"Content-Type": completion.content_type}
         return httpx2.Response(200, headers=headers, stream=exchange)
 
 
-_provider = OpenAIProvider(
-    openai_client=AsyncOpenAI(
-        api_key="added-by-the-gateway",
-        base_url="http://gateway/v1",
-        max_retries=0,
-        http_client=httpx2.AsyncClient(transport=_ToGateway(), trust_env=False),
-    )
+class _RepairedStream(OpenAIStreamedResponse):
+    async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
+        numbering = _CallNumbering()
+        async for chunk in super().validate_chunks():
+            if chunk.choices and (delta := chunk.choices[0].delta):
+                numbering.repair(delta)
+            yield chunk
+
+
+class _CallNumbering:
+    """Ollama has left out the index of tool calls, or given them all the same one."""
+
+    def __init__(self) -> None:
+        self._ids: list[str | None] = []
+        self._latest: dict[int | None, int] = {}
+
+    def repair(self, delta: ChoiceDelta) -> None:
+        for piece in delta.tool_calls or ():
+            number, function = self._latest.get(piece.index), piece.function
+            if function and not isinstance(function.arguments, str | None):
+                function.arguments = orjson.dumps(function.arguments).decode()
+            is_whole = function and function.name and (function.arguments or "").startswith("{")
+            if number is None or (piece.id != self._ids[number] if piece.id else is_whole):
+                number = self._latest[piece.index] = len(self._ids)
+                self._ids.append(piece.id)
+            piece.index = number
+
+
+class _ChatModel(OpenAIChatModel):
+    @property
+    def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
+        return _RepairedStream
+
+
+_http = httpx2.AsyncClient(transport=_ToGateway(), trust_env=False)
+_openai = AsyncOpenAI(
+    api_key=_PLACEHOLDER_KEY, base_url="http://gateway/v1", max_retries=0, http_client=_http
 )
+assert _openai.chat.completions  # the SDK imports most of itself on first use
+
+
+@cache
+def builder(api: Api) -> Callable[[str], Model]:
+    """Anthropic's SDK takes another second to import, and many servers never need it."""
+    if api == "openai":
+        chat = OpenAIProvider(openai_client=_openai)
+        return lambda name: _ChatModel(name, provider=chat)
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = AsyncAnthropic(
+        api_key=_PLACEHOLDER_KEY, base_url="http://gateway", max_retries=0, http_client=_http
+    )
+    assert client.beta.messages
+    messages = AnthropicProvider(anthropic_client=client)
+    return lambda name: AnthropicModel(name, provider=messages)
 
 
 @lru_cache(maxsize=64)
-def model_named(name: str) -> OpenAIChatModel:
-    return OpenAIChatModel(name, provider=_provider)
+def _model(api: Api, name: str) -> Model:
+    return builder(api)(name)
 
 
 async def ask(
     gateway: Gateway,
     caller: Caller,
-    model: str,
+    api: Api,
+    pool: list[Target],
     prompt: str,
     history: Sequence[Item],
     tools: Sequence[Tool],
     on_text: Callable[[str], None],
 ) -> Reply:
-    exchange = _Exchange(gateway, caller)
+    exchange = _Exchange(gateway, caller, CHAT if api == "openai" else MESSAGES, pool)
     _exchange.set(exchange)
     parameters = ModelRequestParameters(function_tools=list(map(_definition, tools)))
-    messages = _to_wire(prompt, history, model)
+    messages = wire.to_wire(prompt, history, pool, api)
     try:
-        async with model_named(model).request_stream(messages, None, parameters) as stream:
+        async with _model(api, pool[0].model).request_stream(messages, None, parameters) as stream:
             async for event in stream:
                 match event:
-                    case wire.PartStartEvent(part=wire.TextPart(content=text)):
+                    case events.PartStartEvent(part=events.TextPart(content=text)):
                         on_text(text)
-                    case wire.PartDeltaEvent(delta=wire.TextPartDelta(content_delta=text)):
+                    case events.PartDeltaEvent(delta=events.TextPartDelta(content_delta=text)):
                         on_text(text)
-            return _from_wire(stream.get(), model)
+            assert exchange.completion
+            return wire.from_wire(stream.get(), exchange.completion.target.model)
     except Exception as error:
-        unusable = f"The provider's reply could not be used: {one_line(storable(str(error)), 300)}"
+        cause = str(error).encode(errors="replace")
+        if exchange.completion:
+            cause = exchange.completion.target.provider.without_key(cause)
+        unusable = (
+            f"The provider's reply could not be used: {one_line(storable(cause.decode()), 300)}"
+        )
         raise exchange.error or ProviderError(unusable) from None
     finally:
         if exchange.completion:
@@ -115,59 +196,3 @@ def _definition(tool: Tool) -> ToolDefinition:
         parameters_json_schema=tool.schema,
         strict=False,
     )
-
-
-def _to_wire(prompt: str, history: Sequence[Item], model: str) -> list[wire.ModelMessage]:
-    messages: list[wire.ModelMessage] = []
-    parts: list[wire.ModelRequestPart] = [wire.SystemPromptPart(prompt)]
-    names: dict[str, str] = {}
-    for item in history:
-        if isinstance(item, Reply):
-            if item.text.strip() or item.calls:
-                messages += [wire.ModelRequest(parts), _response(item, model)]
-                parts, names = [], {call.id: call.name for call in item.calls}
-        elif not isinstance(item, Heard):
-            parts.append(wire.ToolReturnPart(names[item.call], item.text, item.call))
-        elif parts and isinstance(last := parts[-1], wire.UserPromptPart):
-            # Some chat templates insist that user and assistant take turns.
-            last.content = f"{last.content}\n\n{item.text}"
-        else:
-            parts.append(wire.UserPromptPart(item.text))
-    return [*messages, wire.ModelRequest(parts or [wire.UserPromptPart("[server] Go on.")])]
-
-
-def _response(reply: Reply, model: str) -> wire.ModelResponse:
-    parts: list[wire.ModelResponsePart] = [
-        wire.ThinkingPart(
-            thought.text,
-            id=thought.field,
-            signature=thought.signature,
-            provider_name=_provider.name,
-        )
-        for thought in (reply.reasoning if reply.model == model else ())
-    ]
-    if reply.text.strip():
-        parts.append(wire.TextPart(reply.text))
-    parts += [wire.ToolCallPart(call.name, call.arguments, call.id) for call in reply.calls]
-    return wire.ModelResponse(parts, model_name=reply.model, provider_name=_provider.name)
-
-
-def _from_wire(response: wire.ModelResponse, model: str) -> Reply:
-    reply = Reply(model=model, cut_off=response.finish_reason == "length")
-    for part in response.parts:
-        if isinstance(part, wire.TextPart):
-            reply.text += storable(part.content)
-        elif isinstance(part, wire.ThinkingPart):
-            thought = Reasoning(
-                text=storable(part.content), field=part.id, signature=part.signature
-            )
-            reply.reasoning.append(thought)
-        elif isinstance(part, wire.ToolCallPart) and len(reply.calls) < MAX_CALLS_PER_REPLY:
-            call_id = storable(part.tool_call_id)
-            if any(call.id == call_id for call in reply.calls):
-                call_id = f"{call_id[:30]}_{len(reply.calls)}"
-            written = part.args if isinstance(part.args, str) else part.args_as_json_str()
-            reply.calls.append(
-                Call(id=call_id, name=storable(part.tool_name), arguments=storable(written))
-            )
-    return reply

@@ -12,7 +12,14 @@ from hiclaw.cli.inputs import Format, Name, NameFlag
 from hiclaw.files import private
 
 human = typer.Typer(help="Invite people.")
-key = typer.Typer(help="Issue and revoke keys for the model gateway.")
+key = typer.Typer(help="Issue, limit and revoke keys for the model gateway.")
+
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="A,B", help="Names, or patterns such as 'ollama/*'. '' leaves the default."
+    ),
+]
 
 
 def login(
@@ -48,11 +55,42 @@ def invite(name: Name = None, flag: NameFlag = None) -> None:
 
 
 @key.command()
-def create(name: Name = None, flag: NameFlag = None, form: Format = None) -> None:
+def create(
+    name: Name = None, flag: NameFlag = None, models: Models = None, form: Format = None
+) -> None:
     """Print a new key for an agent or an outside program. It replaces that name's last key."""
-    issued = rest.post("gateway", "consumers", body={"name": inputs.required_name(name, flag)})
+    body = inputs.given(name=inputs.required_name(name, flag), models=inputs.split(models))
+    _show_key(rest.post("gateway", "consumers", body=body), form)
+
+
+@key.command()
+def rotate(name: Name = None, flag: NameFlag = None, form: Format = None) -> None:
+    """Replace that name's key, and print the new one. Its grants stay."""
+    _show_key(rest.post("gateway", "consumers", inputs.required_name(name, flag), "rotate"), form)
+
+
+def _show_key(issued: output.Json, form: str | None) -> None:
     if not output.as_data(form, issued):
         output.say(issued["api_key"])
+
+
+@key.command()
+def grant(name: Name = None, flag: NameFlag = None, models: Models = None) -> None:
+    """Set the models that a key, or an agent's sandbox, may use."""
+    name = inputs.required_name(name, flag)
+    body = inputs.changes(inputs.given(models=inputs.split(models)))
+    rest.post("gateway", "consumers", name, "bind", body=body)
+    output.say(f"key/{name} configured")
+
+
+@key.command("list")
+def list_keys(form: Format = None) -> None:
+    """List who has a key or a grant. A key is shown only when it is made."""
+    found = rest.get("gateway", "consumers")
+    if not output.as_data(form, found):
+        columns = ("name", "role", "status", "models")
+        rows = ([consumer[column] for column in columns] for consumer in found["consumers"])
+        output.table([column.upper() for column in columns], rows)
 
 
 @key.command()

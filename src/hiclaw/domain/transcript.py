@@ -18,6 +18,7 @@ class Call(BaseModel):
     id: str
     name: str
     arguments: str  # as the model wrote them, which need not be valid JSON
+    details: Json | None = None  # opaque, like reasoning: Gemini signs its calls
 
 
 class Reasoning(BaseModel):

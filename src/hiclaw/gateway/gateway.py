@@ -3,26 +3,33 @@
 import asyncio
 import random
 import secrets
-from collections.abc import AsyncGenerator
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
 
 import aiohttp
+import orjson
 
 from hiclaw.domain.access import Actor
-from hiclaw.domain.budgets import Bound
-from hiclaw.domain.records import Lease
-from hiclaw.gateway import prices
-from hiclaw.gateway.chat_requests import ChatRequest, InputBounds
-from hiclaw.gateway.provider import Provider, ProviderError
+from hiclaw.domain.budgets import LEAST_OUTPUT_TOKENS, Bound
+from hiclaw.domain.errors import Forbidden, Invalid, choices
+from hiclaw.domain.records import Account, Lease
+from hiclaw.gateway import prices, routing
+from hiclaw.gateway.dialects.base import Dialect, Request
+from hiclaw.gateway.input_bounds import InputBounds
+from hiclaw.gateway.limits import KeyLimits
+from hiclaw.gateway.provider import ContextOverflow, ProviderError
 from hiclaw.gateway.providers import Providers
-from hiclaw.gateway.replies import Counted, ReplyReader
+from hiclaw.gateway.replies import ReplyReader
+from hiclaw.gateway.routing import Target
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations import spend
 from hiclaw.operations.spend import Usage
 
 TRIES = 3
 MAX_RETRY_WAIT = 20
+REST_SECONDS = 30
 MAX_CALL_SECONDS = 3600
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
 
@@ -34,9 +41,18 @@ class Caller:
 
 
 @dataclass(frozen=True, slots=True)
+class Call:
+    caller: Caller
+    dialect: Dialect
+    request_for: Callable[[Target], Request]
+    headers: Mapping[str, str] | None = None  # the dialect's own, to pass on
+
+
+@dataclass(frozen=True, slots=True)
 class Completion:
     """Read `chunks` to its end or close it: the call is charged then."""
 
+    target: Target
     content_type: str
     first: bytes
     chunks: AsyncGenerator[bytes]
@@ -46,51 +62,101 @@ class Gateway:
     def __init__(self, ledger: Ledger, providers: Providers, session: aiohttp.ClientSession):
         self._ledger, self._providers, self._session = ledger, providers, session
         self._bounds = InputBounds()
+        self._resting: dict[str, float] = {}
         self._timeout = aiohttp.ClientTimeout(
             total=MAX_CALL_SECONDS, sock_connect=15, sock_read=ledger.settings.model_timeout
         )
+        self.limits = KeyLimits(ledger.settings.model_calls_per_minute)
 
-    async def chat(self, caller: Caller, raw: bytes) -> Completion:
-        """The one layer that retries, and only until the first byte of a reply."""
-        if self._providers.current is None:
-            raise ProviderError(
-                "No model provider is set. Choose one in the console, or start with "
-                "HICLAW_OPENAI_BASE_URL and HICLAW_LLM_API_KEY.",
-                503,
+    async def pass_on(
+        self,
+        caller: Caller,
+        holder: Account,
+        dialect: Dialect,
+        raw: bytes,
+        headers: Mapping[str, str],
+    ) -> Completion:
+        """A client's own request. `holder` is the caller's account as it is now."""
+        request, routes = dialect.parse(raw), self._providers.routes
+        pool = self.targets(caller, request.model)
+        if not routes.allows(holder, request.model):
+            raise Forbidden(
+                f"{holder.name} may not use {request.model!r}, only: "
+                f"{choices(request.model, set(routes.grants(holder)))}. The admin can add to that "
+                "with `hiclaw key grant`."
             )
-        request, tried = ChatRequest.parse(raw), 0
+        able = [target for target in pool if dialect.api in target.provider.profile.apis]
+        if not able:
+            raise Invalid(
+                f"{request.model!r} is served in the {pool[0].provider.profile.apis[0]} API only, "
+                f"and the gateway does not translate /v1{dialect.path}."
+            )
+        return await self.send(Call(caller, dialect, lambda _: request, headers), able)
+
+    def targets(self, caller: Caller, model: str) -> list[Target]:
+        """In the order to try them. One that has just failed comes last."""
+        pool = routing.in_order(self._providers.routes.resolve(model), caller.actor.conversation)
+        now = time.monotonic()
+        return sorted(pool, key=lambda target: self._resting.get(target.id, 0) > now)
+
+    async def send(self, call: Call, pool: list[Target]) -> Completion:
+        """The one layer that retries and fails over, and only until the first byte of a reply."""
+        tried, rounds = 0, 0
         while True:
-            chunks = self._call(caller, self._providers.current, request)
-            try:
-                content_type = (await anext(chunks)).decode()
-                return Completion(content_type, await anext(chunks, b""), chunks)
-            except ProviderError as error:
+            failures: list[tuple[Target, ProviderError]] = []
+            for target in pool:
                 tried += 1
-                wait = error.retry_after or random.uniform(0.25, 0.5) * 2 ** (tried - 1)
-                if not error.transient or tried == TRIES or wait > MAX_RETRY_WAIT:
-                    raise
+                chunks = self._try(call, target)
+                try:
+                    content_type = (await anext(chunks)).decode()
+                    return Completion(target, content_type, await anext(chunks, b""), chunks)
+                except ContextOverflow as error:
+                    failures.append((target, error))
+                except ProviderError as error:
+                    if error.status in (400, 422):
+                        raise  # the request's fault, which no other provider would mend
+                    if len(pool) > 1:
+                        self._resting[target.id] = time.monotonic() + REST_SECONDS
+                    failures.append((target, error))
+            passing = [(target, error) for target, error in failures if error.transient]
+            if not passing:
+                raise failures[0][1]
+            backoff = random.uniform(0.25, 0.5) * 2**rounds
+            soonest = min((error for _, error in passing), key=lambda e: e.retry_after or backoff)
+            wait = soonest.retry_after or backoff
+            if tried >= TRIES or wait > MAX_RETRY_WAIT:
+                raise soonest
+            pool = [target for target, error in passing if (error.retry_after or 0) <= wait]
+            rounds += 1
             await asyncio.sleep(wait)
 
-    async def _call(
-        self, caller: Caller, provider: Provider, request: ChatRequest
-    ) -> AsyncGenerator[bytes]:
+    async def _try(self, call: Call, target: Target) -> AsyncGenerator[bytes]:
         """Yields the reply's content type, then its body."""
-        call_id, reader = secrets.token_hex(12), None
-        conversation = caller.actor.conversation or caller.actor.name
+        dialect, provider, actor = call.dialect, target.provider, call.caller.actor
+        request, tariff = call.request_for(target), prices.tariff(target)
+        conversation = f"{actor.conversation or actor.name} {target.id}"
+        most, likely = self._bounds.of(conversation, dialect, request)
+        wanted = request.output_limit or self._ledger.settings.model_max_tokens
+        output = _fitted(target, likely, wanted) if dialect.limit_fields else 0
+        bound = Bound(most, output, tariff.ceiling(request.writes_cache) if tariff else None)
+        # Ids in the order of time keep the index's writes on one page.
+        call_id, reader = f"{time.time_ns():x}{secrets.token_hex(4)}", None
         usage: Usage | None = Usage()
         try:
-            output_limit = await self._reserve(caller, provider, request, call_id, conversation)
+            granted = await self._reserve(call.caller, call_id, target.model, bound)
+            body = dialect.outgoing(request, provider.profile, granted)
+            body["model"] = target.model
             usage = None
             async with self._session.post(
-                f"{provider.base_url}/chat/completions",
-                data=request.encoded(provider.limit_field, output_limit),
+                provider.base_url + dialect.path,
+                data=orjson.dumps(body),
                 timeout=self._timeout,
-                **provider.request_options,
+                **provider.options(dialect.api, call.headers),
             ) as response:
                 if response.status != 200:
                     usage = Usage()
                     raise await provider.error_from(response)
-                reader = ReplyReader(provider, response, request.wants_usage)
+                reader = ReplyReader(provider, response, dialect.tally(request))
                 yield b"text/event-stream" if reader.is_stream else b"application/json"
                 async with aclosing(reader.chunks()) as chunks:
                     async for chunk in chunks:
@@ -100,36 +166,41 @@ class Gateway:
                 usage = Usage()
             raise provider.unreachable(error) from None
         finally:
-            if reader and reader.counted:
-                self._bounds.learn(conversation, request, reader.counted.input_tokens)
-                usage = _priced(provider, request.model, reader.counted)
+            if reader and (counted := reader.counted):
+                self._bounds.learn(conversation, dialect, request, counted.input_tokens)
+                money = tariff.cost(counted) if tariff else None
+                usage = Usage(counted.input_tokens, counted.output_tokens, money)
             # Not awaited: writes keep their order, and a crash first charges the reservation.
             self._ledger.write(spend.settle, call_id, usage)
 
-    async def _reserve(
-        self,
-        caller: Caller,
-        provider: Provider,
-        request: ChatRequest,
-        call_id: str,
-        conversation: str,
-    ) -> int:
-        bound = Bound(
-            self._bounds.of(conversation, request),
-            request.output_limit or self._ledger.settings.model_max_tokens,
-            prices.highest_rates(provider.base_url, request.model),
+    async def _reserve(self, caller: Caller, call_id: str, model: str, bound: Bound) -> int:
+        def reserve() -> asyncio.Future[int | None]:
+            return self._ledger.write(
+                spend.reserve, caller.actor, caller.lease, call_id, model, bound
+            )
+
+        # Most calls need not wait, and so need not listen.
+        if (granted := await reserve()) is not None:
+            return granted
+        woken = asyncio.Event()
+        with self._ledger.signals.listening(
+            lambda signal: woken.set() if signal.key in ("", call_id) else None, "settled"
+        ):
+            while (granted := await reserve()) is None:
+                await woken.wait()
+                woken.clear()
+            return granted
+
+
+def _fitted(target: Target, input_tokens: int, output_tokens: int) -> int:
+    """The output that fits the window. Ollama would cut the prompt short, and say nothing."""
+    window = target.provider.profile.context_window
+    if not window:
+        return output_tokens
+    if window - input_tokens < min(LEAST_OUTPUT_TOKENS, output_tokens):
+        raise ContextOverflow(
+            f"It has about {input_tokens:,} tokens, and {target.id} holds {window:,} with its "
+            "reply. Switch to a larger model, or enlarge the window on its server and with "
+            f"`hiclaw provider update {target.provider.name} --context-window N`."
         )
-        with self._ledger.signals.flag("settled") as settled:
-            while True:
-                settled.clear()
-                granted = await self._ledger.write(
-                    spend.reserve, caller.actor, caller.lease, call_id, request.model, bound
-                )
-                if granted is not None:
-                    return granted
-                await settled.wait()
-
-
-def _priced(provider: Provider, model: str, counted: Counted) -> Usage:
-    tokens = (counted.input_tokens, counted.cached_tokens, counted.output_tokens)
-    return Usage(tokens[0], tokens[2], prices.cost(provider.base_url, model, *tokens))
+    return min(output_tokens, window - input_tokens)

@@ -21,6 +21,6 @@ class Vault:
             return self._fernet.decrypt(sealed).decode()
         except InvalidToken:
             raise CannotStart(
-                f"{self._path} does not open the stored provider key. Restore that file, or set "
-                "HICLAW_OPENAI_BASE_URL and HICLAW_LLM_API_KEY again."
+                f"{self._path} does not open a stored secret. Restore that file, or enter the "
+                "secret again."
             ) from None

@@ -1,24 +1,17 @@
-"""The provider, and which model each agent uses."""
+"""Which model each agent uses."""
 
 from hiclaw.domain import access
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Forbidden, Invalid
 from hiclaw.domain.records import Account, Conversation, Json, Setting, Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import conversations, switches, transitions
+from hiclaw.operations import conversations, transitions
 
 
 def provider(tx: Tx) -> Json | None:
-    """Its address, default model and sealed key."""
+    """The `name` of the default provider, and the default `model`."""
     setting = tx.first(Setting, name="provider")
-    return setting.value if setting else None
-
-
-def set_provider(tx: Tx, actor: Actor, base_url: str, model: str, sealed_key: str) -> None:
-    access.require_admin(actor, "set the model provider")
-    switches.store(tx, "provider", {"baseUrl": base_url, "model": model, "sealedKey": sealed_key})
-    tx.log(actor, "provider.set", base_url, model=model)
-    try_again(tx)
+    return (setting.value or None) if setting else None
 
 
 def default_model(tx: Tx) -> str:
@@ -27,6 +20,12 @@ def default_model(tx: Tx) -> str:
 
 def model_of(tx: Tx, agent: Account) -> str:
     return agent.model_override or agent.model or default_model(tx)
+
+
+def agents_of(tx: Tx, provider_name: str) -> list[str]:
+    """Those whose model names this provider."""
+    agents = tx.find(Account, role=("manager", "leader", "worker"))
+    return [a.name for a in agents if (a.model_override or a.model).startswith(f"{provider_name}/")]
 
 
 def switch(tx: Tx, actor: Actor, agent: Account, model: str) -> str:
@@ -43,8 +42,13 @@ def switch(tx: Tx, actor: Actor, agent: Account, model: str) -> str:
 
 
 def try_again(tx: Tx, agent: str = "") -> None:
-    """Restart model calls under way, and take up what a provider's error had stopped."""
+    """Restart model calls under way, and resume."""
     tx.signal("model", agent)
+    resume(tx, agent)
+
+
+def resume(tx: Tx, agent: str = "") -> None:
+    """Take up what a provider's error had stopped."""
     for task in tx.find(Task, state="blocked", reason="provider"):
         if agent in ("", task.assignee):
             transitions.unblock(tx, SERVER, task)

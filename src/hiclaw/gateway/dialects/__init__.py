@@ -1,0 +1,1 @@
+"""The wire formats that the gateway passes through, each read just far enough to meter it."""

@@ -1,0 +1,67 @@
+"""How providers differ, as data. A preset fills in what a person leaves out."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hiclaw.domain.fields import Body, Line
+from hiclaw.domain.records import Json
+
+Api = Literal["openai", "anthropic"]
+ModelName = Annotated[str, Field(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
+Dollars = Annotated[float, Field(ge=0, le=100_000)]
+
+
+class Price(Body):
+    """Dollars per million tokens. Cached input costs the same as input unless stated."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class Profile(Body):
+    preset: Line = ""
+    base_url: Annotated[str, Field(max_length=2000)] = ""
+    model: Line = ""  # the one that it is tested with, and that `name/` means
+    models: Annotated[list[ModelName], Field(max_length=1000)] = []  # routed here by name
+    apis: Annotated[list[Api], Field(min_length=1, max_length=2)] = ["openai"]
+    context_window: Annotated[int, Field(ge=0, le=100_000_000)] = 0  # 0: the provider checks
+    limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    stream_options: bool = True  # whether it takes the field that asks for a stream's usage
+    # These shape the native agents' requests only.
+    reasoning_field: Literal["", "reasoning", "reasoning_content"] = ""  # on every replayed turn
+    short_call_ids: bool = False
+    cached_models: list[Line] = []  # patterns of those that cache a prompt only if asked to
+    extra_body: Json = {}
+
+
+PRESETS: dict[str, Json] = {
+    "openai": {"baseUrl": "https://api.openai.com/v1", "limitField": "max_completion_tokens"},
+    "anthropic": {
+        "baseUrl": "https://api.anthropic.com/v1",
+        "apis": ["anthropic"],
+        "cachedModels": ["*"],
+    },
+    "qwen": {
+        "baseUrl": "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        # Its thinking has a limit apart from the one that budgets set.
+        "extraBody": {"enable_thinking": False},
+    },
+    "deepseek": {"baseUrl": "https://api.deepseek.com/v1", "reasoningField": "reasoning_content"},
+    "gemini": {"baseUrl": "https://generativelanguage.googleapis.com/v1beta/openai"},
+    "openrouter": {"baseUrl": "https://openrouter.ai/api/v1", "cachedModels": ["anthropic/*"]},
+    "ollama": {"baseUrl": "http://127.0.0.1:11434/v1", "contextWindow": 4096},
+    "llama.cpp": {"baseUrl": "http://127.0.0.1:8080/v1"},
+    "azure": {"limitField": "max_completion_tokens"},
+    "higress": {"apis": ["openai", "anthropic"]},
+    "litellm": {"apis": ["openai", "anthropic"]},
+}
+PRESET_URLS: dict[str, str] = {
+    name: preset["baseUrl"] for name, preset in PRESETS.items() if "baseUrl" in preset
+}
+
+
+def completed(given: Json) -> Profile:
+    return Profile.parse(PRESETS.get(given.get("preset", ""), {}) | given)
