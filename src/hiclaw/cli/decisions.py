@@ -42,9 +42,27 @@ def approvals(form: Format = None) -> None:
     output.remark(how if entries else "Nothing waits for you.")
 
 
-def approve(decision_id: Id, words: Words = None, note: Note = "") -> None:
+def approve(
+    decision_id: Id,
+    words: Words = None,
+    note: Note = "",
+    project: Annotated[
+        bool, typer.Option("--project", help="Allow a host for the task's whole project.")
+    ] = False,
+    always: Annotated[
+        bool, typer.Option("--always", help="Allow a host for everyone, from now on.")
+    ] = False,
+) -> None:
     """Grant an approval, confirm a plan, or pass a task in review."""
-    _decide(decision_id, True, [*(words or ()), note])
+    said = [*(words or ()), note]
+    if project and always:
+        raise Failure("Give --project or --always, not both.")
+    if project or always:
+        actions = {found["id"]: found["action"] for found in rest.get("approvals")["approvals"]}
+        if actions.get(decision_id) != "egress":
+            raise Failure(f"{decision_id} is not a waiting request for a host. Leave out the flag.")
+        said.insert(0, ("always" if always else "project") + ":" * any(said))
+    _decide(decision_id, True, said)
 
 
 def deny(decision_id: Id, words: Words = None, note: Note = "") -> None:

@@ -9,6 +9,7 @@ import yaml
 
 from hiclaw.domain import access, text
 from hiclaw.domain.access import SERVER, Actor
+from hiclaw.domain.egress import ACTION as EGRESS
 from hiclaw.domain.errors import (
     Conflict,
     Forbidden,
@@ -24,6 +25,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     conversations,
     directory,
+    egress,
     messages,
     planning,
     projects,
@@ -42,7 +44,7 @@ MAX_PENDING_PER_AGENT = 20
 # What one Matrix event can carry, as both text and HTML.
 MAX_SHOWN_BYTES = 24_000
 # The summaries of these say all that they bind. Any other gets its arguments added.
-_COMPLETE_SUMMARIES = (TOOL_CALL, "put", "delete", "delete_schedule")
+_COMPLETE_SUMMARIES = (TOOL_CALL, EGRESS, "put", "delete", "delete_schedule")
 
 _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
     "put": resources.put_approved,
@@ -65,10 +67,8 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
     pending = tx.find(Approval, state="pending", agent=actor.name)
     for earlier in pending:
         same = (earlier.action, earlier.arguments) == (need.action, need.arguments)
-        if same and (earlier.conversation, earlier.person) == (
-            actor.conversation,
-            actor.person.name,
-        ):
+        asker = (earlier.conversation, earlier.task, earlier.person)
+        if same and asker == (actor.conversation, actor.task, actor.person.name):
             return earlier
     if len(pending) >= MAX_PENDING_PER_AGENT:
         raise TooFast(f"{len(pending)} of your requests already wait for approval.")
@@ -80,7 +80,7 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
             need.action,
             need.arguments,
             _shown(need),
-            _room_for(tx, actor),
+            room_for(tx, actor),
             need.admin_only or not actor.person.is_person,
             tx.now,
             actor.conversation,
@@ -93,7 +93,8 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
         tx.log(SERVER, "approval.approved", approval.id, task=actor.task, yolo=True)
         messages.notice(tx, approval.room, f"YOLO mode let {actor.name} {approval.summary}")
         return tx.change(approval, state="used", decided_by=SERVER.name)
-    _hold(tx, actor, approval)
+    if need.action != EGRESS:  # there the connection waits, and its sandbox must live on
+        _hold(tx, actor, approval)
     _announce(tx, approval)
     return approval
 
@@ -129,7 +130,7 @@ def _new_id(tx: Tx) -> str:
     return candidate
 
 
-def _room_for(tx: Tx, actor: Actor) -> str:
+def room_for(tx: Tx, actor: Actor) -> str:
     if actor.task:
         task = tx.one(Task, id=actor.task)
         return tx.one(Task, id=(*task.ancestors, task.id)[0]).report_room
@@ -142,6 +143,8 @@ def _announce(tx: Tx, approval: Approval) -> None:
         f"Approval {approval.id}: {approval.agent}, for {approval.person}, asks to "
         f"{approval.summary}\n\nAnswer `/approve {approval.id}` or `/deny {approval.id}`."
     )
+    if approval.action == EGRESS:
+        body += egress.wider_answers(tx, approval, decider)
     there = decider.name in tx.one(Room, id=approval.room).members
     messages.notice(tx, approval.room if there else decider.room, body, to=decider.name)
     if not there:
@@ -162,6 +165,8 @@ def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "
     approval = tx.change(approval, guard=("state",), state=state, decided_by=actor.name)
     verb = "approved" if approved else "denied"
     tx.log(actor, f"approval.{verb}", approval.id, task=approval.task, note=note)
+    if approval.action == EGRESS:
+        return view(approval) | {"outcome": egress.answer(tx, actor, approval, approved, note)}
     task = tx.first(Task, id=approval.task or "", state="blocked", reason="approval")
     if task:
         transitions.unblock(tx, actor, task)

@@ -76,8 +76,9 @@ class Bubblewrap:
         usage = subprocess.run([self._program, "--help"], capture_output=True, text=True).stdout
         options = "--unshare-all --unshare-user --die-with-parent --new-session --cap-drop ALL"
         options += " --uid 0 --gid 0 --hostname sandbox --proc /proc --dev /dev --chdir /"
-        options += f" --setenv PATH {SYSTEM_PATH}:/opt/hiclaw/bin --setenv HOME /root"
-        options += " --setenv LANG C.UTF-8 --setenv TERM dumb --setenv PAGER cat"
+        options += f" --setenv PATH {SYSTEM_PATH}:/opt/hiclaw/bin:/root/.local/bin"
+        options += " --setenv HOME /root --setenv LANG C.UTF-8"
+        options += " --setenv TERM dumb --setenv PAGER cat"
         return options.split() + ["--disable-userns"] * ("--disable-userns" in usage)
 
     def _programs(self, python: str, data_dir: Path) -> list[str]:

@@ -1,0 +1,236 @@
+"""The proxy's side of HTTP: reading a request, and carrying it or a tunnel to its host."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import h11
+
+from hiclaw.domain.egress import Target
+from hiclaw.domain.errors import Invalid, Refusal, TooLarge
+from hiclaw.gateway.egress.host_network import HostNetwork, Unreachable
+from hiclaw.gateway.egress.mirrors import Endpoint, is_loopback
+
+MAX_HEAD_BYTES = 32 * 1024
+HEAD_SECONDS = 30
+IDLE_SECONDS = 600
+_PIECE_BYTES = 64 * 1024
+_NOT_PASSED_ON = {b"connection", b"keep-alive", b"te", b"upgrade", b"host"}
+
+Headers = list[tuple[bytes, bytes]]
+
+
+class Link:
+    """One connection, which speaks HTTP until it becomes a tunnel."""
+
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        role: type[h11.CLIENT] | type[h11.SERVER],
+    ) -> None:
+        self.reader, self.writer = reader, writer
+        self.http = h11.Connection(role, MAX_HEAD_BYTES)
+        self.active_at = asyncio.get_running_loop().time()
+        self._early = b""
+
+    async def read(self, most: int = _PIECE_BYTES) -> bytes:
+        piece, self._early = self._early or await self.reader.read(most), b""
+        self.active_at = asyncio.get_running_loop().time()
+        return piece
+
+    async def write(self, piece: bytes) -> None:
+        if self.writer.is_closing():
+            raise ConnectionResetError
+        self.writer.write(piece)
+        await self.writer.drain()
+
+    async def receive(self) -> object:
+        while (event := self.http.next_event()) is h11.NEED_DATA:
+            # h11 measures only a head that is still incomplete, so one must not arrive whole.
+            in_body = self.http.their_state is h11.SEND_BODY
+            self.http.receive_data(await self.read(_PIECE_BYTES if in_body else 4096))
+        return event
+
+    async def send(self, event: h11.Event) -> None:
+        await self.write(self.http.send(event) or b"")
+
+    def start_afresh(self) -> None:
+        """The tunnel is open. What arrived behind the head belongs to it."""
+        self._early = self.http.trailing_data[0]
+        self.http = h11.Connection(self.http.our_role, MAX_HEAD_BYTES)
+
+    def accept_tunnel(self) -> None:
+        self.start_afresh()
+        self.writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+
+    async def discard_rest(self) -> None:
+        while await self.reader.read(_PIECE_BYTES):
+            pass
+
+    def stop_sending(self) -> None:
+        if self.writer.is_closing() or not self.writer.can_write_eof():
+            self.writer.close()
+        else:
+            self.writer.write_eof()
+
+    def abort(self) -> None:
+        self.writer.transport.abort()
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    request: h11.Request
+    target: Target
+    host_header: str = ""
+    path: str = ""
+    add_tls: bool = False
+    login: str | None = field(default=None, repr=False)
+
+    @property
+    def is_tunnel(self) -> bool:
+        return self.request.method == b"CONNECT"
+
+
+async def read_request(client: Link, network: HostNetwork) -> Wanted:
+    request = await _read_head(client)
+    asked = request.target.decode()
+    if request.method == b"CONNECT":
+        target = Target.parse(asked)
+        if not network.relayed(target, plain=False):
+            return Wanted(request, target)
+        # npm tunnels plain HTTP too, once it has tunnelled HTTPS.
+        client.accept_tunnel()
+        request = await _read_head(client)
+        path = request.target.decode()
+    elif asked.lower().startswith("http://"):
+        authority, _, rest = asked[len("http://") :].partition("/")
+        target, path = Target.parse(authority.rpartition("@")[2], 80), f"/{rest}"
+    else:
+        path = ""
+    if not path.startswith("/") or request.method == b"CONNECT":
+        raise Invalid("This is a proxy. Ask it for a whole http:// address, or to CONNECT.")
+    if not (mirrors := network.relayed(target, plain=True)):
+        return Wanted(request, target, target.authority.removesuffix(":80"), path)
+    logins = (mirror.login_for(request.method.decode(), path) for mirror in mirrors)
+    real, tls = mirrors[0].target, mirrors[0].tls
+    # A mirror may build its links from this header, and those must not lead to loopback.
+    named = target if is_loopback(real) and not tls else real
+    host = named.authority.removesuffix(":443" if tls else ":80")
+    return Wanted(request, real, host, path, tls, next(filter(None, logins), None))
+
+
+async def _read_head(client: Link) -> h11.Request:
+    try:
+        async with asyncio.timeout(HEAD_SECONDS):
+            request = await client.receive()
+    except h11.RemoteProtocolError as error:
+        if error.error_status_hint == 431:
+            raise TooLarge(f"A request's head is at most {MAX_HEAD_BYTES} bytes.") from None
+        raise Invalid("This is an HTTP proxy, and that was not an HTTP request.") from None
+    if not isinstance(request, h11.Request):
+        raise ConnectionResetError
+    if request.method.upper() == b"TRACE":  # its answer would show the logins that are added
+        raise Invalid("TRACE is not passed on.")
+    return request
+
+
+async def refuse(client: Link, refusal: Refusal) -> None:
+    """The reason is in the status line too, which is all that some programs show."""
+    if client.http.our_state not in (h11.IDLE, h11.SEND_RESPONSE):
+        return
+    reason = f"HiClaw: {refusal}".encode("ascii", "replace")
+    head = b"HTTP/1.1 %d %b\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n"
+    head += b"Connection: close\r\n\r\n"
+    await client.write(head % (refusal.status, reason, len(reason) + 1) + reason + b"\n")
+    # Closing on a client that is still sending could cost it the answer.
+    client.stop_sending()
+    await asyncio.wait_for(client.discard_rest(), 1)
+
+
+async def carry(
+    wanted: Wanted, client: Link, host: Link, proxy: Endpoint | None, revoked: Awaitable[None]
+) -> None:
+    """Until the host has finished, nothing moves any more, or the host is no longer allowed."""
+    if wanted.is_tunnel:
+        client.accept_tunnel()
+        outward, inward = _pour(client, host), _pour(host, client)
+    else:
+        outward, inward = _forward(wanted, client, host, proxy), _answer(host, client)
+
+    async def send_then_wait() -> None:
+        with suppress(OSError):  # a host may answer, and close, before it has read everything
+            await outward
+            host.stop_sending()
+        await asyncio.Future()
+
+    jobs = (inward, send_then_wait(), _until_idle(client, host), revoked)
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(*done)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _until_idle(*links: Link) -> None:
+    clock = asyncio.get_running_loop().time
+    while (left := max(link.active_at for link in links) + IDLE_SECONDS - clock()) > 0:
+        await asyncio.sleep(left)
+
+
+async def _pour(source: Link, sink: Link) -> None:
+    while piece := await source.read():
+        await sink.write(piece)
+
+
+async def _forward(wanted: Wanted, client: Link, host: Link, proxy: Endpoint | None) -> None:
+    """One request and no more, so that none can follow it unjudged."""
+    headers = [(b"Host", wanted.host_header.encode()), (b"Connection", b"close")]
+    dropped = {b"authorization"} if wanted.login else set()
+    headers += _passed_on(wanted.request, dropped)
+    if wanted.login:
+        headers.append((b"Authorization", wanted.login.encode()))
+    if proxy and proxy.login:
+        headers.append((b"Proxy-Authorization", proxy.login.encode()))
+    path = f"http://{wanted.target.authority.removesuffix(':80')}" * bool(proxy) + wanted.path
+    await host.send(h11.Request(method=wanted.request.method, target=path, headers=headers))
+    await _pass_body(client, host)
+    await client.discard_rest()
+
+
+async def _answer(host: Link, client: Link) -> None:
+    try:
+        while isinstance(head := await host.receive(), h11.InformationalResponse):
+            if client.http.they_are_waiting_for_100_continue:
+                await client.send(h11.InformationalResponse(status_code=100, headers=[]))
+    except (OSError, h11.RemoteProtocolError):
+        head = None
+    if not isinstance(head, h11.Response):
+        raise Unreachable("The host gave no HTTP answer.")
+    if head.status_code == 407:
+        raise Unreachable("This machine's proxy answered 407: it wants another login.")
+    headers = [*_passed_on(head), (b"Connection", b"close")]
+    await client.send(
+        h11.Response(status_code=head.status_code, reason=head.reason, headers=headers)
+    )
+    await _pass_body(host, client)
+
+
+async def _pass_body(source: Link, sink: Link) -> None:
+    while isinstance(event := await source.receive(), h11.Data):
+        await sink.send(event)
+    await sink.send(h11.EndOfMessage())
+
+
+def _passed_on(head: h11.Request | h11.Response, dropped: Iterable[bytes] = ()) -> Headers:
+    unwanted = {*_NOT_PASSED_ON, *dropped}
+    if any(name == b"transfer-encoding" for name, _ in head.headers):
+        unwanted.add(b"content-length")  # two lengths could be read as two requests
+    return [
+        (name, value)
+        for name, value in head.headers.raw_items()
+        if name.lower() not in unwanted and not name.lower().startswith(b"proxy-")
+    ]
