@@ -80,7 +80,7 @@ async def gateway_caller(request: Request) -> Caller:
         assert isinstance(from_sandbox, Caller)
         return from_sandbox
     secret = request.headers.get("x-api-key") or secret_of(request)
-    return Caller(await (await ledger_of(request)).read(credentials.authenticate, secret))
+    return Caller((await ledger_of(request)).peek(credentials.authenticate, secret))
 
 
 async def caller(request: Request) -> Actor:

@@ -7,6 +7,7 @@ is on disk. A write still commits if the task that awaited it was cancelled.
 
 import asyncio
 import queue
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -52,6 +53,7 @@ class Ledger:
         self._writer = threading.Thread(target=self._write_batches, name="ledger", daemon=True)
         self._writer.start()
         self._readers = ThreadPoolExecutor(READERS, "ledger-read")
+        self._at_hand = self._engine.connect()
 
     def write(
         self, operation: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -73,10 +75,22 @@ class Ledger:
 
         return await self._loop.run_in_executor(self._readers, run)
 
+    def peek(
+        self, query: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `read`, on the event loop: a few look-ups by key cost less than a thread's help."""
+        driver = self._at_hand.connection
+        driver.cursor().execute("BEGIN")
+        try:
+            return query(self._tx(self._at_hand), *args, **kwargs)
+        finally:
+            driver.rollback()
+
     async def close(self) -> None:
         self._writes.put(None)
         await asyncio.to_thread(self._writer.join)
         self._readers.shutdown()
+        self._at_hand.close()
         self._engine.dispose()
 
     def _tx(self, connection: sa.Connection) -> Tx:
@@ -103,7 +117,7 @@ class Ledger:
                 try:
                     with tx.attempt() if shared else nullcontext():
                         write.result = write.run(tx)
-                except sa.exc.OperationalError:
+                except (sa.exc.OperationalError, sqlite3.OperationalError):
                     raise  # such as a full disk, after which SQLite may have undone the whole batch
                 except Exception as error:
                     if not shared:

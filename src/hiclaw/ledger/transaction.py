@@ -5,7 +5,7 @@ what SQLite takes to run it.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -16,6 +16,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Event
 from hiclaw.files.store import BodyStore
+from hiclaw.ledger.prepared import Statement, prepared
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.signals import Signal, Topic
 from hiclaw.settings import Settings
@@ -61,6 +62,20 @@ class Tx:
         self.bodies = bodies
         self.now = now
         self.signals: list[Signal] = []
+        self._cursor = connection.connection.cursor()
+
+    def rows(self, statement: Statement, values: Mapping[str, object]) -> Sequence[Sequence[Any]]:
+        """Run a query that was built once. `connection` runs any other."""
+        if _has_list(values):
+            return self.connection.execute(statement, values).all()
+        return prepared(statement, self.connection.dialect, ()).rows(self._cursor, values)
+
+    def run(self, statement: Statement, values: Mapping[str, object]) -> int:
+        """Like `rows`, for a change. Returns how many rows it touched."""
+        if _has_list(values):
+            return self.connection.execute(statement, values).rowcount
+        ready = prepared(statement, self.connection.dialect, tuple(values))
+        return ready.run(self._cursor, values).rowcount
 
     def find(
         self, record: type[R], /, *, order: str = "", limit: int | None = None, **where: object
@@ -70,13 +85,13 @@ class Tx:
             values["_limit"] = limit
         statement = _select(TABLES[record], shape, order, limit is not None)
         build: Callable[..., R] = record
-        return [build(*row) for row in self.connection.execute(statement, values).all()]
+        return [build(*row) for row in self.rows(statement, values)]
 
     def first(self, record: type[R], /, *, order: str = "", **where: Any) -> R | None:
         shape, values = _split(where)
-        row = self.connection.execute(_first(TABLES[record], shape, order), values).first()
+        rows = self.rows(_first(TABLES[record], shape, order), values)
         build: Callable[..., R] = record
-        return build(*row) if row else None
+        return build(*rows[0]) if rows else None
 
     def one(self, record: type[R], /, **where: Any) -> R:
         """A record that the ledger's own references say must exist."""
@@ -87,15 +102,14 @@ class Tx:
 
     def count(self, record: type, /, **where: object) -> int:
         shape, values = _split(where)
-        return int(self.connection.execute(_count(TABLES[record], shape), values).scalar_one())
+        return int(self.rows(_count(TABLES[record], shape), values)[0][0])
 
     def add(self, record: R) -> R:
         table = TABLES[type(record)]
         values = {name: getattr(record, name) for name in _inserted_columns(table)}
-        result = self.connection.execute(_insert(table), values)
+        self.run(_insert(table), values)
         if "seq" in table.c:
-            assert result.inserted_primary_key
-            object.__setattr__(record, "seq", result.inserted_primary_key[0])
+            object.__setattr__(record, "seq", self._cursor.lastrowid)
         return record
 
     def change(self, record: R, /, *, guard: tuple[str, ...] = (), **changes: object) -> R:
@@ -103,7 +117,7 @@ class Tx:
         table = TABLES[type(record)]
         names = (*table.primary_key.columns.keys(), *guard)
         shape, values = _split({name: getattr(record, name) for name in names})
-        if self.connection.execute(_update(table, shape), values | changes).rowcount != 1:
+        if self.run(_update(table, shape), values | changes) != 1:
             raise Conflict(f"This {type(record).__name__.lower()} changed meanwhile. Try again.")
         return dataclasses.replace(record, **changes)
 
@@ -114,7 +128,7 @@ class Tx:
 
     def remove(self, record: type, /, **where: object) -> int:
         shape, values = _split(where)
-        return self.connection.execute(_delete(TABLES[record], shape), values).rowcount
+        return self.run(_delete(TABLES[record], shape), values)
 
     def log(
         self,
@@ -141,15 +155,19 @@ class Tx:
     def attempt(self) -> Iterator[None]:
         """Undo the block's writes if it raises, and keep the rest of the transaction."""
         signalled = len(self.signals)
-        self.connection.exec_driver_sql("SAVEPOINT attempt")
+        self._cursor.execute("SAVEPOINT attempt")
         try:
             yield
         except BaseException:
-            self.connection.exec_driver_sql("ROLLBACK TO SAVEPOINT attempt")
+            self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
             del self.signals[signalled:]
             raise
         finally:
-            self.connection.exec_driver_sql("RELEASE SAVEPOINT attempt")
+            self._cursor.execute("RELEASE SAVEPOINT attempt")
+
+
+def _has_list(values: Mapping[str, object]) -> bool:
+    return tuple in map(type, values.values())
 
 
 def _split(where: dict[str, Any]) -> tuple[Shape, dict[str, object]]:

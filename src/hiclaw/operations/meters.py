@@ -22,7 +22,7 @@ def today(tx: Tx) -> date:
 
 def load(tx: Tx, names: list[str]) -> list[Meter]:
     """In the order given, opening the daily ones that are missing."""
-    rows = tx.connection.execute(_select(len(names)), _numbered(names)).all()
+    rows = tx.rows(_select(len(names)), _numbered(names))
     found = {row[0]: Meter(*row) for row in rows}
     return [found.get(name) or _open(tx, Meter(name)) for name in names]
 
@@ -38,7 +38,7 @@ def add(
     amounts = {
         f"more_{name}": amount for name, amount in zip(_COUNTS, (*used, *reserved), strict=True)
     }
-    tx.connection.execute(_increase(len(names), unpriced), _numbered(names) | amounts)
+    tx.run(_increase(len(names), unpriced), _numbered(names) | amounts)
 
 
 def rules_for(tx: Tx, scope: str) -> list[BudgetRule]:

@@ -133,7 +133,7 @@ def _with_claims(meter: Meter, queued: list[ModelCall]) -> Meter:
 
 def settle(tx: Tx, call_id: str, usage: Usage | None) -> None:
     """Without a usage report, the whole reservation is charged."""
-    rows = tx.connection.execute(_CALL_AND_QUEUE, {"call": call_id}).all()
+    rows = tx.rows(_CALL_AND_QUEUE, {"call": call_id})
     queue = {row[0]: ModelCall(*row) for row in rows}
     call = queue.pop(call_id, None)
     if call is None or not call.open:
@@ -170,7 +170,7 @@ def wake_queued(tx: Tx, meter_names: list[str]) -> None:
 
 
 def _queue(tx: Tx) -> list[ModelCall]:
-    return [ModelCall(*row) for row in tx.connection.execute(_QUEUE).all()]
+    return [ModelCall(*row) for row in tx.rows(_QUEUE, {})]
 
 
 def _wake(tx: Tx, queue: list[ModelCall], meter_names: list[str]) -> None:
