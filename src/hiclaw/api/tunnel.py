@@ -2,9 +2,10 @@
 
 import asyncio
 import socket
+from contextlib import suppress
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
@@ -21,8 +22,17 @@ class _Protocol(HttpToolsProtocol):
 
 class Tunnel:
     def serve_app(self, app: ASGIApp) -> None:
+        async def quietly(scope: Scope, receive: Receive, send: Send) -> None:
+            with suppress(asyncio.CancelledError):  # its sandbox has ended
+                await app(scope, receive, send)
+
         self._config = uvicorn.Config(
-            app, lifespan="off", log_level="warning", access_log=False, ws="none"
+            quietly,
+            interface="asgi3",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,
+            ws="none",
         )
         self._config.load()
 
