@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, AliasChoices, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone_name
 
@@ -14,7 +14,9 @@ from hiclaw.domain.fields import Handle, describe
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="HICLAW_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="HICLAW_", env_ignore_empty=True, frozen=True, validate_by_name=True
+    )
 
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
         default_factory=lambda: user_data_path("hiclaw")
@@ -43,6 +45,16 @@ class Settings(BaseSettings):
     max_turns: Annotated[int, Field(ge=1)] = 256
     command_timeout: Annotated[float, Field(gt=0)] = 1800
     check_timeout: Annotated[float, Field(gt=0)] = 600
+
+    skills_api_url: str = Field(
+        "https://skills.sh",
+        validation_alias=AliasChoices("SKILLS_API_URL", "HICLAW_SKILLS_API_URL"),
+    )
+    nacos_registry_uri: str = ""
+    nacos_username: str = ""
+    nacos_password: SecretStr = SecretStr("")
+    nacos_token: SecretStr = SecretStr("")
+    fs_quota_bytes: Annotated[int, Field(ge=1)] = 20 << 30  # for each folder
 
     smtp_host: str = ""
     smtp_port: int = 465

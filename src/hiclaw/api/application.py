@@ -11,12 +11,16 @@ from hiclaw.api import (
     files,
     matrix,
     mcp,
+    memory,
     models,
+    packages,
     plans,
     providers,
+    registries,
     resources,
     rooms,
     sessions,
+    skills,
     system,
     tasks,
     usage,
@@ -48,7 +52,18 @@ def create(services: Services) -> FastAPI:
     app.include_router(matrix.callbacks)
     app.include_router(matrix.router)
     core = (rooms, tasks, files, sessions, resources, plans, system)
-    for module in (*core, providers, usage, mcp, egress, published_services):
+    for module in (
+        *core,
+        providers,
+        usage,
+        mcp,
+        egress,
+        published_services,
+        skills,
+        registries,
+        packages,
+        memory,
+    ):
         app.include_router(module.router, prefix="/api/v1")
     app.get("/healthz", include_in_schema=False)(_health)
     app.get("/readyz", include_in_schema=False)(_readiness)

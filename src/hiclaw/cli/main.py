@@ -31,6 +31,11 @@ _COMMANDS_BY_MODULE = {
     "mcp": ("mcp",),
     "egress": ("egress",),
     "services": ("service",),
+    "skills": ("skill",),
+    "packages": ("export", "template"),
+    "fs": ("fs",),
+    "memory": ("memory",),
+    "store": ("store",),
 }
 _MODULE_OF = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names}
 

@@ -72,6 +72,8 @@ class Account:
     model: str = ""
     model_override: str = ""
     models: list[str] = field(default_factory=list)  # what its key may use; empty: the default
+    skills: list[str] = field(default_factory=list)
+    access_entries: list[Json] = field(default_factory=list)
     env: Json = field(default_factory=dict)
     tool_rules: Json = field(default_factory=dict)
     seeded: Json = field(default_factory=dict)  # hash of what code last put in each prompt file
@@ -93,8 +95,9 @@ class Account:
 class Credential:
     hash: str
     account: str
-    kind: Literal["token", "session", "key", "invitation"]
+    kind: Literal["token", "session", "key", "invitation", "files"]
     expires_at: float | None = None
+    scope: Json | None = None  # for a files token: whom it acts for, and in which task
 
 
 @dataclass(frozen=True, slots=True)
@@ -267,6 +270,8 @@ class Conversation:
     hops: int = 0  # turns since a person last spoke
     reminded: bool = False
     progress: int | None = None
+    skills: list[str] = field(default_factory=list)  # those loaded, whose tools it has
+    context: Json = field(default_factory=dict)  # what compaction needs to know
     roster: Json = field(default_factory=dict)
     recent_calls: list[str] = field(default_factory=list)
 

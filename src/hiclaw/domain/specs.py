@@ -250,10 +250,6 @@ _WITHOUT_EFFECT = {
     "image": "bubblewrap sandboxes use the host's toolchain",
     "resources": "bubblewrap sandboxes take no resource requests",
     "labels": "they label Kubernetes Pods",
-    "skills": "skills are not supported",
-    "remoteSkills": "skills are not supported",
-    "package": "packages are not supported",
-    "accessEntries": "agents keep the default file access",
     "channels": "Matrix is the only channel",
     "identitySource": "people log in with a password",
     **dict.fromkeys(

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import sqlalchemy as sa
 
-from hiclaw.domain import gateway_records, records
+from hiclaw.domain import gateway_records, library_records, records
 
 metadata = sa.MetaData()
 TABLES: dict[type, sa.Table] = {}
@@ -73,7 +73,7 @@ _table(records.Conversation, "conversations", "id", "agent due", "task")
 _table(records.Entry, "entries", "seq", "conversation seq")
 _table(records.Pending, "pending", "seq", "conversation seq")
 _table(records.Lease, "leases", "scope", "agent", "task")
-_table(records.File, "files", "key version", "current key")
+_table(records.File, "files", "key version", "current key", "hash")
 _table(records.Meter, "meters", "scope")
 _table(records.ModelCall, "model_calls", "id", "open", "day", "task")
 _table(records.Setting, "settings", "name")
@@ -84,3 +84,7 @@ _table(gateway_records.McpServer, "mcp_servers", "name")
 _table(gateway_records.McpGrant, "mcp_grants", "server agent", "agent")
 _table(gateway_records.EgressRule, "egress_rules", "host scope")
 _table(gateway_records.Service, "services", "name", "agent")
+_table(library_records.SkillVersion, "skill_versions", "seq", "folder name")
+_table(library_records.PackageUse, "package_uses", "agent", "state")
+_table(library_records.FileLease, "file_leases", "prefix")
+_table(library_records.FolderUse, "folder_uses", "folder")

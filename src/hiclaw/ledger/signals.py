@@ -20,6 +20,8 @@ Topic = Literal[
     "mcp",  # key: an MCP server that changed
     "egress",  # a rule changed, or a request for one was answered
     "service",  # key: a published service that changed
+    "package",  # key: an agent whose package is to be fetched
+    "skills",  # key: an agent whose remote skills are to be fetched
     "draft",  # key: a room; detail: JSON with the reply so far. Never stored.
 ]
 

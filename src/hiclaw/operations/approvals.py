@@ -27,11 +27,13 @@ from hiclaw.operations import (
     directory,
     egress,
     messages,
+    packages,
     planning,
     projects,
     publishing,
     resources,
     schedules,
+    skill_installs,
     steering,
     switches,
     tasks,
@@ -57,6 +59,8 @@ _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
         tx, actor, projects.owned(tx, actor, args["id"]), args
     ),
     "schedule": lambda tx, actor, args: schedules.put(tx, actor, ScheduleRequest.parse(args)),
+    "install_skill": skill_installs.carry_out_approved,
+    "use_package": packages.carry_out_approved,
     "publish": publishing.carry_out_approved,
     "delete_schedule": lambda tx, actor, args: schedules.delete(tx, actor, args["name"]),
 }

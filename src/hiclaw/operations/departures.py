@@ -22,7 +22,10 @@ from hiclaw.operations import (
     egress_rules,
     files,
     mcp_grants,
+    memory,
+    packages,
     rooms,
+    skill_installs,
     steering,
 )
 
@@ -33,6 +36,8 @@ def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
         tx.remove(Account, name=account.name)
         tx.remove(Credential, account=account.name)
         mcp_grants.forget_account(tx, account.name)
+        for owner in (memory, packages, skill_installs):
+            owner.forget_account(tx, account)
         egress_rules.forget(tx, account.name)
         tx.log(SERVER, "account.removed", account.name)
     for account in accounts:

@@ -21,8 +21,10 @@ from hiclaw.operations import (
     dispatch,
     messages,
     models,
+    packages,
     projects,
     prompt_files,
+    remote_skills,
     rooms,
     services,
 )
@@ -101,6 +103,8 @@ class _Pass:
         for team in sorted(teams):
             self._team(team, everyone)
         services.follow_resources(tx)
+        packages.follow(tx, present["Manager"] + present["Worker"])
+        remote_skills.follow(tx, present["Worker"])
 
     def _remove_absent(self, named: dict[Kind, set[str]]) -> dict[Kind, list[Resource]]:
         """Before anything is made, so that a name can pass on at once. Returns the rest."""
@@ -169,6 +173,8 @@ class _Pass:
             model=f"{spec.model_provider}/{spec.model}" if spec.model_provider else spec.model,
             env={k: v for k, v in spec.env.items() if not specs.is_reserved_variable(k)},
             tool_rules=spec.tool_rules,
+            skills=spec.skills,
+            access_entries=[entry.given() for entry in spec.access_entries],
             **more,
         )
         if agent.state != before.state:

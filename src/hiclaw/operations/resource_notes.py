@@ -7,7 +7,15 @@ from hiclaw.domain import specs
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Json, Kind, Resource
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, mcp_grants, reconcile, services
+from hiclaw.operations import (
+    directory,
+    mcp_grants,
+    packages,
+    reconcile,
+    remote_skills,
+    services,
+    skills,
+)
 
 _LISTS: dict[str, Kind] = {"accessibleTeams": "Team", "accessibleWorkers": "Worker"}
 _IGNORED_AT_LEVEL = {1: ("accessibleTeams", "accessibleWorkers"), 2: (), 3: ("accessibleTeams",)}
@@ -31,6 +39,8 @@ def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
     yield from _agent(worker.spec, coordinates=leads)
     yield from _policy(tx, worker.spec)
     yield from mcp_grants.notes_on(tx, worker.name, worker.spec)
+    for part in (skills, remote_skills, packages):
+        yield from part.notes_on(tx, worker)
     yield from services.notes_on(worker.spec)
 
 
@@ -39,6 +49,8 @@ def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
     yield from mcp_grants.notes_on(
         tx, reconcile.account_name("Manager", manager.name), manager.spec
     )
+    for part in (skills, packages):
+        yield from part.notes_on(tx, manager)
     config = manager.spec.get("config", {})
     if config and manager.name != DEFAULT_MANAGER:
         yield "config has no effect: the patrol follows the default Manager's"

@@ -28,6 +28,8 @@ def upgrade() -> None:
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("model_override", sa.Text(), nullable=False),
         sa.Column("models", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("skills", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("access_entries", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("env", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("tool_rules", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("seeded", sa.JSON(none_as_null=True), nullable=False),
@@ -90,6 +92,8 @@ def upgrade() -> None:
         sa.Column("hops", sa.BigInteger(), nullable=False),
         sa.Column("reminded", sa.Boolean(), nullable=False),
         sa.Column("progress", sa.BigInteger(), nullable=True),
+        sa.Column("skills", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("context", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("roster", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("recent_calls", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -105,6 +109,7 @@ def upgrade() -> None:
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("scope", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("hash"),
         sqlite_autoincrement=False,
     )
@@ -160,6 +165,15 @@ def upgrade() -> None:
         batch_op.create_index("events_task_seq", ["task", "seq"], unique=False)
 
     op.create_table(
+        "file_leases",
+        sa.Column("prefix", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("prefix"),
+        sqlite_autoincrement=False,
+    )
+    op.create_table(
         "files",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
@@ -174,7 +188,16 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("files", schema=None) as batch_op:
         batch_op.create_index("files_current_key", ["current", "key"], unique=False)
+        batch_op.create_index("files_hash", ["hash"], unique=False)
 
+    op.create_table(
+        "folder_uses",
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("files", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("folder"),
+        sqlite_autoincrement=False,
+    )
     op.create_table(
         "leases",
         sa.Column("scope", sa.Text(), nullable=False),
@@ -288,6 +311,19 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("outbox", schema=None) as batch_op:
         batch_op.create_index("outbox_room_seq", ["room", "seq"], unique=False)
+
+    op.create_table(
+        "package_uses",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("uri", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("agent"),
+        sqlite_autoincrement=False,
+    )
+    with op.batch_alter_table("package_uses", schema=None) as batch_op:
+        batch_op.create_index("package_uses_state", ["state"], unique=False)
 
     op.create_table(
         "pending",
@@ -404,6 +440,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
         sqlite_autoincrement=False,
     )
+    op.create_table(
+        "skill_versions",
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("files", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("config", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.PrimaryKeyConstraint("seq"),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("skill_versions", schema=None) as batch_op:
+        batch_op.create_index("skill_versions_folder_name", ["folder", "name"], unique=False)
+
     op.create_table(
         "tasks",
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,3 @@
+from hiclaw.agents.tools.tool import Tool
+
+TOOLS: list[Tool] = []

@@ -1,0 +1,3 @@
+import typer
+
+fs = typer.Typer(help="fs")

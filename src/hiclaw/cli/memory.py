@@ -1,0 +1,3 @@
+import typer
+
+memory = typer.Typer(help="memory")

@@ -1,0 +1,4 @@
+import typer
+
+export = typer.Typer(help="export")
+template = typer.Typer(help="template")

@@ -1,0 +1,3 @@
+import typer
+
+skill = typer.Typer(help="skill")

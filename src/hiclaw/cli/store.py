@@ -1,0 +1,3 @@
+import typer
+
+store = typer.Typer(help="store")

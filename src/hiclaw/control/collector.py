@@ -1,0 +1,5 @@
+from hiclaw.ledger.database import Ledger
+
+
+async def run(ledger: Ledger) -> None:
+    pass

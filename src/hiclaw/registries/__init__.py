@@ -1,0 +1,1 @@
+"""Fetching skills, packages and templates from outside."""
