@@ -1,0 +1,52 @@
+"""Fetching one file over HTTP, through the host's proxy if it has one."""
+
+import aiohttp
+from yarl import URL
+
+from hiclaw.domain.errors import Invalid, NotFound, Refusal, TooLarge
+
+TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=30)
+MAX_REDIRECTS = 5
+
+
+class Unavailable(Refusal):
+    """The other server did not answer, or not with the file."""
+
+    status = 502
+
+
+async def download(url: str, most_bytes: int) -> bytes:
+    """Errors name the address without its login and query, which may be secrets."""
+    try:
+        address = URL(url)
+    except ValueError:
+        address = URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise Invalid("The address must be a valid http:// or https:// URL.")
+    shown = str(address.with_user(None).with_query(None).with_fragment(None))
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=TIMEOUT, trust_env=True) as session,
+            session.get(address, max_redirects=MAX_REDIRECTS) as response,
+        ):
+            if response.status != 200:
+                kind = NotFound if response.status == 404 else Unavailable
+                raise kind(f"{shown} answered HTTP {response.status}.")
+            return await _body(response, most_bytes, shown)
+    except TimeoutError:
+        raise Unavailable(f"{shown} did not answer in time.") from None
+    except (aiohttp.ClientError, ValueError) as error:
+        why = getattr(error, "strerror", None) or type(error).__name__
+        raise Unavailable(f"{shown} could not be fetched ({why}).") from None
+
+
+async def _body(response: aiohttp.ClientResponse, most_bytes: int, shown: str) -> bytes:
+    too_large = TooLarge(f"{shown} is larger than the limit of {most_bytes:,} bytes.")
+    if (response.content_length or 0) > most_bytes:
+        raise too_large
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > most_bytes:
+            raise too_large
+    return bytes(body)
