@@ -170,7 +170,7 @@ class Server:
             "HICLAW_DEFAULT_MODEL": MODEL,
         }
         # With no package index in use, the first start offers none for approval.
-        offline = {"PIP_NO_INDEX": "1", "npm_config_offline": "true"}
+        offline = {"PIP_NO_INDEX": "1", "npm_config_offline": "true", "SKILLS_API_URL": "off"}
         self.env = clean_environment() | offline | (provider or {}) | (env or {})
         self.process = None
 

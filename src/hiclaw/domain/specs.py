@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from hiclaw.domain.fields import Body, Duration, Email, Handle, Line, Name, Text, Variable, any_case
 from hiclaw.domain.records import Json, Kind, RunState
@@ -15,7 +15,9 @@ MAX_FREE_FORM_DEPTH = 16
 TOOLS = (
     *("bash", "read", "write", "edit", "submit", "ask", "review", "request_revision", "schedule"),
     *("delegate", "create_project", "steer_task", "status", "read_file", "create_worker", "manage"),
-    *("publish", "find_tools", "call_tool"),
+    *("publish", "find_tools", "call_tool", "find_templates", "hire_from_template", "load_skill"),
+    *("find_skills", "install_skill", "promote_skill", "look_up", "worker_state", "share_file"),
+    *("post", "grant_mcp", "allow_host", "set_budget", "manage_service", "remember", "recall"),
 )
 
 
@@ -88,7 +90,14 @@ class RemoteSkill(Spec):
 class RemoteSkills(Spec):
     source: Annotated[str, Field(pattern=r"^nacos://[^/]+/[^/?#]+$")]
     auth_type: Literal["nacos", "sts-hiclaw", "sts-agentteams", "none"] | None = None
-    skills: Annotated[list[RemoteSkill], Field(min_length=1)]
+    skills: Annotated[list[RemoteSkill], Field(min_length=1, max_length=50)]
+
+    @field_validator("source")
+    @classmethod
+    def _without_login(cls, source: str) -> str:
+        if "@" in source:
+            raise ValueError("holds a login; set HICLAW_NACOS_USERNAME and HICLAW_NACOS_PASSWORD")
+        return source
 
 
 class Quantities(Spec):
@@ -127,7 +136,7 @@ class WorkerSpec(AgentSpec):
     channel_policy: ChannelPolicy | None = None
     container_managed: bool = True
     worker_name: Handle | None = None
-    remote_skills: list[RemoteSkills] = []
+    remote_skills: Annotated[list[RemoteSkills], Field(max_length=10)] = []
     idle_timeout: Duration | None = None
     channels: FreeForm = {}
     deploy_mode: Annotated[Literal["Local", "Edge"], any_case("Local", "Edge")] = "Local"

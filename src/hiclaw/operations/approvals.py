@@ -23,6 +23,7 @@ from hiclaw.domain.records import Approval, Conversation, Json, Room, Task
 from hiclaw.domain.requests import Amendment, ScheduleRequest, TaskRequest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
+    administration,
     conversations,
     directory,
     egress,
@@ -61,6 +62,7 @@ _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
     "schedule": lambda tx, actor, args: schedules.put(tx, actor, ScheduleRequest.parse(args)),
     "install_skill": skill_installs.carry_out_approved,
     "use_package": packages.carry_out_approved,
+    "administer": administration.carry_out_approved,
     "publish": publishing.carry_out_approved,
     "delete_schedule": lambda tx, actor, args: schedules.delete(tx, actor, args["name"]),
 }

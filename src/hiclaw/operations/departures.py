@@ -14,6 +14,7 @@ from hiclaw.domain.records import (
     Schedule,
     Task,
 )
+from hiclaw.domain.skills import team_skills
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations import (
     conversations,
@@ -58,6 +59,7 @@ def remove_team(tx: Tx, name: str) -> None:
     for room in tx.find(Room, team=name, kind=("team", "direct")):
         rooms.close(tx, room)
     _empty(tx, keys.team_folder(name))
+    skill_installs.forget_folder(tx, team_skills(name))
 
 
 def disinherit(tx: Tx, name: str) -> None:

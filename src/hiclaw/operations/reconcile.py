@@ -13,6 +13,7 @@ from hiclaw.domain import access, specs, text
 from hiclaw.domain.access import SERVER
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import DEFAULT_MANAGER, MANAGER, Account, Json, Kind, Resource, Room
+from hiclaw.domain.skills import SKILL_FILE, agent_skills
 from hiclaw.domain.specs import AgentSpec, HumanSpec, ManagerSpec, TeamSpec, WorkerSpec
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
@@ -131,7 +132,11 @@ class _Pass:
         tx, name = self.tx, resource.name
         own_name = account_name("Manager", name)
         wanted = Account(own_name, own_name, "manager", own_name.capitalize(), room=own_name)
-        agent = self._agent(wanted, ManagerSpec.model_validate(resource.spec), "Manager")
+        agent = self._agent(
+            wanted,
+            ManagerSpec.model_validate(packages.completed_spec(self.tx, resource)),
+            "Manager",
+        )
         admin = directory.admin(tx)
         members, alias = [admin.name, agent.name], f"hiclaw-manager-{name}"
         room = Room(agent.room, f"Manager: {name}", alias, "direct", members, agent.name)
@@ -139,7 +144,7 @@ class _Pass:
 
     def _worker(self, resource: Resource) -> Account:
         name = resource.name
-        spec = WorkerSpec.model_validate(resource.spec)
+        spec = WorkerSpec.model_validate(packages.completed_spec(self.tx, resource))
         team_name = self.team_of.get(name)
         team = self.teams.get(team_name or "")
         leads = team is not None and team.leader_name == name
@@ -177,6 +182,8 @@ class _Pass:
             access_entries=[entry.given() for entry in spec.access_entries],
             **more,
         )
+        if agent.skills != before.skills:
+            tx.signal("files", agent_skills(agent) + SKILL_FILE)
         if agent.state != before.state:
             agent = tx.change(agent, asleep=agent.state == "Sleeping")
         if agent.model != before.model:

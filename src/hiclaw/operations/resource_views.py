@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import orjson
 
-from hiclaw.domain import access, text
+from hiclaw.domain import access, package_uris, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, NotFound
 from hiclaw.domain.manifests import API_VERSION
@@ -17,6 +17,7 @@ from hiclaw.ledger.transaction import IS_SET, Tx
 from hiclaw.operations import (
     directory,
     models,
+    packages,
     reconcile,
     resource_notes,
     resources,
@@ -48,7 +49,7 @@ def manifests(tx: Tx, actor: Actor, kind: Kind, name: str | None) -> list[Json]:
             "apiVersion": API_VERSION,
             "kind": kind,
             "metadata": {"name": resource.name, **resource.metadata},
-            "spec": resource.spec,
+            "spec": package_uris.without_logins(resource.spec),
             "status": views.status(resource),
         }
         for resource in sorted(found, key=lambda resource: resource.name)
@@ -124,7 +125,7 @@ class _Views:
 
     def flat(self, resource: Resource) -> Json:
         """Specs can hold private notes and variables, so only those who govern see them."""
-        spec = resource.spec if access.governs(self.actor) else {}
+        spec = package_uris.without_logins(resource.spec) if access.governs(self.actor) else {}
         return {"name": resource.name, **spec, **self._summary(resource), **self.status(resource)}
 
     def _summary(self, resource: Resource) -> Json:
@@ -151,7 +152,7 @@ class _Views:
         summary = {
             "state": _state_of(agent),
             "model": agent.model_override or agent.model or self.default_model,
-            "runtime": spec.get("runtime", "native"),
+            "runtime": packages.completed_spec(self.tx, resource).get("runtime", "native"),
             "image": spec.get("image", ""),
             "task": self.running.get(agent.name),
         }
