@@ -288,14 +288,9 @@ def is_reserved_variable(name: str) -> bool:
 
 def notes_on(spec: Json) -> list[str]:
     """One line for each field of a stored spec that has no effect."""
-    notes = []
-    for field, why in _WITHOUT_EFFECT.items():
-        if value := spec.get(field):
-            named = ""
-            if field in ("skills", "package"):
-                items = value if isinstance(value, list) else [value]
-                named = f" ({', '.join(i['name'] if isinstance(i, dict) else i for i in items)})"
-            notes.append(f"{field}{named} has no effect: {why}")
+    notes = [
+        f"{field} has no effect: {why}" for field, why in _WITHOUT_EFFECT.items() if spec.get(field)
+    ]
     notes += [
         f"env.{name} has no effect: the system sets it"
         for name in spec.get("env", ())

@@ -57,6 +57,8 @@ def manifests(tx: Tx, actor: Actor, kind: Kind, name: str | None) -> list[Json]:
 
 
 def phase_of(agent: Account) -> str:
+    if agent.obstacle == package_uris.AWAITED:
+        return "Pending"
     return "Failed" if agent.obstacle else _state_of(agent)
 
 
