@@ -57,9 +57,9 @@ class Programs:
 
     async def _unpack(self, sandbox: Sandbox, archive: str) -> None:
         bodies = self._ledger.bodies
-        if not bodies.path(archive).exists():
+        if (size := await bodies.size(archive)) is None:
             raise ServerFailed("its files have not been uploaded")
-        files = [[_ARCHIVE, bodies.path(archive).stat().st_size, 0o600]]
+        files = [[_ARCHIVE, size, 0o600]]
         await sandbox.place(bodies.stream(archive), folders=[], sealed=[], removed=[], files=files)
         command = f"tar --no-same-owner -xf {_ARCHIVE} && rm {_ARCHIVE}"
         ran = await sandbox.run(command, FOLDER, {}, UNPACK_SECONDS)
