@@ -1,19 +1,20 @@
 """An agent's system prompt: a few facts from code, then its own Markdown."""
 
-from hiclaw.domain import keys
+from hiclaw.domain import keys, memory
 from hiclaw.domain.records import Account, Conversation
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files, prompt_files
+from hiclaw.operations import files, prompt_files, skills
 
-# SOUL.md comes last, so that it has the last word.
-PROMPT_FILES = ("IDENTITY.md", "AGENTS.md", "SOUL.md")
+PROMPT_FILES = memory.PROMPT_FILES
 MAX_FILE_BYTES = 400_000
+_SOUL_WINS = "Your SOUL.md follows. Where your other files, skills or notes differ, it wins."
 
 
 def system_prompt(tx: Tx, agent: Account, conversation: Conversation) -> str:
     texts = (files.text_of(tx, keys.home(agent) + name, MAX_FILE_BYTES) for name in PROMPT_FILES)
-    own = [prompt_files.without_markers(text) for text in texts if text]
-    return "\n\n".join([_situation(agent, conversation), *filter(None, own)])
+    identity, rules, soul = (prompt_files.without_markers(text or "") for text in texts)
+    parts = [_situation(agent, conversation), identity, rules, skills.index(tx, agent)]
+    return "\n\n".join(filter(None, [*parts, soul and _SOUL_WINS, soul]))
 
 
 def _situation(agent: Account, conversation: Conversation) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files as package_files
 
 from hiclaw.domain import keys
+from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import SYSTEM, Account
 from hiclaw.domain.specs import AgentSpec
 from hiclaw.files.store import digest
@@ -12,7 +13,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import files
 
 _START, _END = "<!-- hiclaw-builtin-start -->", "<!-- hiclaw-builtin-end -->"
-_BLOCK = re.compile(f"{_START}\n(.*?){_END}\n?", re.DOTALL)
+_BLOCK = re.compile(f"{_START}\r?\n(.*?){_END}\n?".encode(), re.DOTALL)
 
 
 @cache
@@ -49,14 +50,33 @@ def seed(tx: Tx, agent: Account, spec: AgentSpec) -> Account:
     if "identity" in changed:
         files.write_text(tx, SYSTEM, f"{home}IDENTITY.md", spec.identity)
     if changed & {"agents", "builtin-agents"}:
-        current = files.text_of(tx, f"{home}AGENTS.md")
-        block = _BLOCK.search(current or "")
-        rules = block[1] if block else "" if agent.seeded and current is not None else None
-        if untouched("builtin-agents", rules):
-            rules = wanted["builtin-agents"]
-        own = spec.agents if "agents" in changed else _BLOCK.sub("", current or "", 1).lstrip("\n")
-        files.write_text(tx, SYSTEM, f"{home}AGENTS.md", f"{_START}\n{rules}{_END}\n\n{own}")
+        own = spec.agents if "agents" in changed else None
+        _seed_rules(tx, agent, wanted["builtin-agents"], own)
     return tx.ensure(agent, seeded=hashes)
+
+
+def _seed_rules(tx: Tx, agent: Account, rules: str, own: str | None) -> None:
+    """Renew the built-in block of AGENTS.md where it stands, and keep every byte around it."""
+    key = f"{keys.home(agent)}AGENTS.md"
+    file = files.latest(tx, key)
+    content = tx.bodies.read(file.hash) if file and file.hash else None
+    if content is None or not (agent.seeded or _BLOCK.search(content)):
+        content = f"{_START}\n{rules}{_END}\n\n".encode() + (content or b"")
+    block = _BLOCK.search(content)
+    present = block and block[1].decode(errors="replace").replace("\r\n", "\n")
+    if block and _hash(present or "") == agent.seeded.get("builtin-agents"):
+        content = content[: block.start(1)] + rules.encode() + content[block.end(1) :]
+    if own is not None:
+        block = _BLOCK.search(content)
+        content = (block[0].rstrip() + b"\n\n" if block else b"") + own.encode()
+    stored = tx.bodies.put(content)
+    files.write(tx, SYSTEM, Change(key, 0, stored.hash, stored.size))
+
+
+def greeting(person: Account) -> str:
+    """The admin is also asked, this once, how the Manager should speak."""
+    body = builtin("greeting.md").format(name=person.display_name or person.name)
+    return f"{body}\n{builtin('greeting-admin.md')}" if person.role == "admin" else body
 
 
 def without_markers(markdown: str) -> str:
