@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from bench import agents, coordination, gateway
+from bench import agents, coordination, files, gateway
 from bench.tools import fsync_milliseconds
 
 MEASURES = {
@@ -14,6 +14,8 @@ MEASURES = {
     "calls": coordination.model_calls,
     "handoff": coordination.hand_off,
     "gateway": gateway.throughput,
+    "files": files.many_small,
+    "large": files.one_large,
 }
 
 wanted = sys.argv[1:] or list(MEASURES)

@@ -37,6 +37,8 @@ class Settings(BaseSettings):
     llm_api_key: SecretStr = SecretStr("")
     default_model: str = ""
     model_max_tokens: Annotated[int, Field(ge=1)] = 8192
+    model_context_window: Annotated[int, Field(ge=1024)] = 150_000  # where a provider states none
+    model_vision: bool = False  # likewise
     model_timeout: Annotated[float, Field(gt=0)] = 600
     model_calls_per_minute: Annotated[int, Field(ge=1)] = 120_000  # for each key
     provider_retry_seconds: Annotated[float, Field(gt=0)] = 60
@@ -55,6 +57,17 @@ class Settings(BaseSettings):
     nacos_password: SecretStr = SecretStr("")
     nacos_token: SecretStr = SecretStr("")
     fs_quota_bytes: Annotated[int, Field(ge=1)] = 20 << 30  # for each folder
+
+    storage_provider: Literal["", "local", "minio", "s3", "aws", "oss"] = ""
+    storage_prefix: Annotated[str, Field(pattern=r"^([\w.-]+(/[\w.-]+)+/?)?$")] = ""
+    fs_bucket: Annotated[str, Field(pattern=r"^([a-z0-9][a-z0-9.-]{2,62})?$")] = ""
+    fs_endpoint: Annotated[str, Field(pattern=r"^(https?://[\w.:\[\]-]+/?)?$")] = ""
+    fs_region: Annotated[str, Field(pattern=r"^[\w-]*$")] = ""
+    fs_access_key: str = ""
+    fs_secret_key: SecretStr = SecretStr("")
+    fs_instance_role: bool = False
+    fs_cache_bytes: Annotated[int, Field(ge=1 << 20)] = 256 << 20
+    fs_history_days: Annotated[int, Field(ge=1)] | None = None
 
     smtp_host: str = ""
     smtp_port: int = 465

@@ -18,7 +18,7 @@ def zipped(bodies: BodyStore, task: Task) -> IO[bytes]:
             entry = zipfile.ZipInfo(f"{task.id}/{file['path']}", time.gmtime(task.updated_at)[:6])
             entry.compress_type = zipfile.ZIP_DEFLATED
             entry.external_attr = (0o100755 if file["executable"] else 0o100644) << 16
-            with bodies.path(file["hash"]).open("rb") as body, archive.open(entry, "w") as target:
+            with bodies.open(file["hash"]) as body, archive.open(entry, "w") as target:
                 shutil.copyfileobj(body, target)
     output.seek(0)
     return output

@@ -20,7 +20,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import orjson
 import sqlalchemy as sa
 
-from hiclaw.files.store import BodyStore
+from hiclaw.files.opening import open_store
 from hiclaw.ledger.migrate import migrate
 from hiclaw.ledger.signals import Signal, Signals
 from hiclaw.ledger.transaction import Tx
@@ -44,7 +44,7 @@ class Ledger:
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
         self.settings = settings
         self.clock = clock
-        self.bodies = BodyStore(settings.data_dir / "files")
+        self.bodies = open_store(settings)
         self.signals = Signals()
         self._engine = open_engine(settings.data_dir / "ledger.db")
         migrate(self._engine)

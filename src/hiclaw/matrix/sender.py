@@ -168,17 +168,20 @@ class Sender:
         assert message.attachment
         name, bodies = message.attachment["name"], self._ledger.bodies
         media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        link = self._ledger.settings.url + message.attachment["url"]
+        too_large = content.text_event(f"Too large to attach: <{link}>", True, {})
+        if message.attachment.get("size", 0) > MAX_UPLOAD_BYTES:
+            return too_large  # without fetching it from a bucket
         file: IO[bytes]
         if job.archived:
             file = await asyncio.to_thread(zipped, bodies, job.archived)
         else:
-            file = bodies.path(message.attachment["hash"]).open("rb")
+            file = await asyncio.to_thread(bodies.open, message.attachment["hash"])
         with file:
             size = file.seek(0, 2)
             file.seek(0)
             if size > MAX_UPLOAD_BYTES:
-                link = self._ledger.settings.url + message.attachment["url"]
-                return content.text_event(f"Too large to attach: <{link}>", True, {})
+                return too_large
             filename = name.rpartition("/")[2]
             uploaded = await self._client.call(
                 "POST",

@@ -178,10 +178,13 @@ def place(channel: Channel, folders: Any, sealed: Any, removed: Any, files: Any)
         os.makedirs(folder, exist_ok=True)
     # An old time, so that any later write shows, however soon it comes.
     written = time.time() - 2
+    made = ""
     for path, size, mode in files:
-        clear(path)
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
+        if (folder := path.rpartition("/")[0]) != made:
+            os.makedirs(made := folder, exist_ok=True)
+        if os.path.lexists(path):
+            clear(path)
+        with open(path, "wb", buffering=MAX_FRAME) as file:
             file.writelines(channel.read(size))
         os.chmod(path, mode)
         os.utime(path, (written, written))

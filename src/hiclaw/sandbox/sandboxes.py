@@ -61,8 +61,13 @@ class Sandbox:
 
     async def place(self, bodies: AsyncIterable[bytes], **layout: object) -> None:
         async with self._request("place", TRANSFER_SECONDS, **layout) as channel:
+            waiting = b""  # small files share frames
             async for chunk in bodies:
-                await channel.write(chunk)
+                waiting += chunk
+                if len(waiting) >= guest.MAX_FRAME:
+                    await channel.write(waiting)
+                    waiting = b""
+            await channel.write(waiting)
             await channel.receive(Done)
 
     async def scan(self, folders: list[str], ignored: tuple[str, ...]) -> Scan:

@@ -1,5 +1,6 @@
 """A sandbox's copy of stored files: put in before a step, and compared after it."""
 
+import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
@@ -10,13 +11,15 @@ from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.mounts import Change, Mount, Placed, is_writable
 from hiclaw.domain.text import storable
-from hiclaw.files.store import BodyStore
+from hiclaw.files.store import CHUNK_BYTES, BodyStore, Stored, digest
 from hiclaw.sandbox.sandboxes import Sandbox
 from hiclaw.sandbox.stream import SandboxLost
 
 MAX_FILES = 50_000
 MAX_TOTAL_BYTES = 4 << 30
 MAX_IGNORE_BYTES = 16_000
+# Small files are stored and loaded in batches, which share syncs and round trips.
+BATCH_BYTES, BATCH_FILES, LOADED_AT_ONCE = 4 << 20, 2000, 128
 _ROOT = f"{keys.SANDBOX_ROOT}/"
 # Marks a path whose content in the sandbox is not what the store holds.
 _ASTRAY = Placed("", 0, version=-1)
@@ -59,7 +62,13 @@ class WorkingCopy:
         }
 
         async def bodies() -> AsyncIterator[bytes]:
-            for file in outdated.values():
+            files = list(outdated.values())
+            for number, file in enumerate(files):
+                if number % LOADED_AT_ONCE == 0:
+                    ahead = files[number : number + LOADED_AT_ONCE]
+                    await self._bodies.warm(
+                        [f.hash for f in ahead if f.content is None and f.size <= CHUNK_BYTES]
+                    )
                 if file.content is not None:
                     yield file.content
                 else:
@@ -107,7 +116,8 @@ class WorkingCopy:
             candidates = self._unsaved | candidates
         for key in candidates:
             self._unsaved.pop(key, None)
-        await self._take(self._within_limits(self._unignored(candidates, found), found), found)
+        candidates = await self._unignored(candidates, found)
+        await self._take(self._within_limits(candidates, found), found)
         if found.read_only:
             found.notes.append(f"Read-only, so not saved: {_some(found.read_only)}")
         return found
@@ -155,7 +165,7 @@ class WorkingCopy:
         except Invalid:
             return False
 
-    def _unignored(
+    async def _unignored(
         self, candidates: dict[str, tuple[int, bool]], found: Differences
     ) -> dict[str, tuple[int, bool]]:
         """Ignore rules keep new files local. They never hide a change to a stored one."""
@@ -165,7 +175,8 @@ class WorkingCopy:
             rules_hash = fresh.get(key, self._held.get(key, _ASTRAY).hash)
             if not rules_hash:
                 continue
-            lines = self._bodies.read(rules_hash, MAX_IGNORE_BYTES).decode("utf-8-sig", "replace")
+            content = await asyncio.to_thread(self._bodies.read, rules_hash, MAX_IGNORE_BYTES)
+            lines = content.decode("utf-8-sig", "replace")
             # Many wildcards in one pattern make matching take exponential time.
             usable = [line for line in lines.splitlines() if line.count("*") <= 4]
             try:
@@ -201,22 +212,35 @@ class WorkingCopy:
     async def _take(self, files: dict[str, tuple[int, bool]], found: Differences) -> None:
         if not files:
             return
-        allowance = MAX_TOTAL_BYTES
+        allowance, batch_bytes = MAX_TOTAL_BYTES, 0
+        batch: list[bytes] = []
 
         async def take(path: str, size: int, chunks: AsyncIterator[bytes]) -> None:
-            nonlocal allowance
+            nonlocal allowance, batch, batch_bytes
             allowance -= size
             if allowance < 0:
                 raise SandboxLost("it sent more than it had announced")
             key = path.removeprefix(_ROOT)
-            body, executable = await self._bodies.put_stream(chunks), files[key][1]
-            held = self._held.get(key, _ASTRAY)
+            held, executable = self._held.get(key, _ASTRAY), files[key][1]
+            if size > CHUNK_BYTES:
+                body = await self._bodies.put_stream(chunks)
+            else:
+                content = b"".join([chunk async for chunk in chunks])
+                body = Stored(digest(content), size)
+                if body.hash != held.hash:
+                    batch.append(content)
+                    batch_bytes += size
+            if batch_bytes >= BATCH_BYTES or len(batch) >= BATCH_FILES:
+                await self._bodies.put_many(batch)
+                batch, batch_bytes = [], 0
             if (held.hash, held.executable) != (body.hash, executable):
                 found.changes.append(Change(key, held.version, body.hash, body.size, executable))
 
         paths = list(map(sandbox_path, files))
         for path, problem in (await self.sandbox.fetch(paths, keys.MAX_FILE_BYTES, take)).items():
             found.notes.append(f"Not saved: {path} ({problem})")
+        if batch:
+            await self._bodies.put_many(batch)
 
 
 def _has_read_only_part(mount: Mount) -> bool:
