@@ -260,6 +260,6 @@ class _Pass:
 
 def _greet_once(tx: Tx, room: Room, manager: Account, person: Account) -> None:
     if not room.last_message:
-        body = prompt_files.builtin("greeting.md").format(name=person.display_name or person.name)
+        body = prompt_files.greeting(person)
         speaker = access.acting_alone(manager)
         messages.post(tx, speaker, room.id, body.strip(), priority=messages.URGENT)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from hiclaw.domain import specs
+from hiclaw.domain import file_grants, specs
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Json, Kind, Resource
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.ledger.transaction import Tx
@@ -62,6 +62,7 @@ def _agent(spec: Json, coordinates: bool) -> Iterator[str]:
     if obstacle := specs.obstacle(spec):
         yield obstacle
     yield from specs.notes_on(spec)
+    yield from file_grants.notes_on(spec)
     if coordinates and spec.get("env"):
         yield "env has no effect: Managers and Leaders have no sandbox"
     for tool in spec.get("toolRules", ()):

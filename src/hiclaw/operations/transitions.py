@@ -11,7 +11,7 @@ from hiclaw.domain.lifecycle import COORDINATOR_REASONS, MOVING, OPEN, Reason, S
 from hiclaw.domain.records import Account, Conversation, Dependency, Pending, Project, Task
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import conversations, leases, memory, messages, reports
+from hiclaw.operations import conversations, leases, messages, reports
 
 _tasks, _edges = TABLES[Task], TABLES[Dependency]
 _UNMET = (
@@ -182,7 +182,6 @@ def _halt(tx: Tx, task: Task, why: str) -> None:
 
 
 def _after_end(tx: Tx, actor: Actor, task: Task) -> None:
-    memory.note_outcome(tx, task)
     if task.state == "cancelled":
         for subtask in tx.find(Task, parent=task.id, state=OPEN, order="-seq"):
             cancel(tx, actor, subtask.id, "Its parent task was cancelled.")
