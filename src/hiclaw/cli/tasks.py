@@ -93,7 +93,11 @@ def log(task_id: TaskId, form: Format = None) -> None:
     output.say("\n".join(map(views.event_line, history["events"])))
     for step in history["steps"]:
         agent, role = step["agent"], step["role"]
-        label = {"heard": f"\nto {agent}: ", "reply": f"\n{agent}: "}.get(role)
+        label = {
+            "heard": f"\nto {agent}: ",
+            "reply": f"\n{agent}: ",
+            "summary": f"\n{agent} summarises: ",
+        }.get(role)
         if step["text"]:
             label = label or ("  failed: " if step["failed"] else "  result: ")
             output.say(output.labelled(label, step["text"]))

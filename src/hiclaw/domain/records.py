@@ -264,7 +264,7 @@ class Conversation:
     due: bool = False  # a room or review turn is owed; a task's own state says so for it
     in_turn: bool = False
     stalled: bool = False  # the last turn ended on a provider's error
-    start: int = 0  # entries up to here were set aside by /new
+    start: int = 0  # entries up to here were set aside by /new or by compaction
     heard: int = 0  # the last room message given as context
     unanswered: list[str] = field(default_factory=list)  # ids of tool calls without a result
     hops: int = 0  # turns since a person last spoke

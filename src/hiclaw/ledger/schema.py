@@ -63,6 +63,8 @@ _table(
     "origin state",
     "project state",
     "revises",
+    "assignee finished_at",
+    "requester finished_at",
     unique=("id", "idempotency_key"),
 )
 _table(records.Dependency, "dependencies", "task needs", "needs")

@@ -34,12 +34,18 @@ class Profile(Body):
     reasoning_field: Literal["", "reasoning", "reasoning_content"] = ""  # on every replayed turn
     short_call_ids: bool = False
     cached_models: list[Line] = []  # patterns of those that cache a prompt only if asked to
+    vision: bool | None = None  # whether its models take images
     extra_body: Json = {}
 
 
 PRESETS: dict[str, Json] = {
-    "openai": {"baseUrl": "https://api.openai.com/v1", "limitField": "max_completion_tokens"},
+    "openai": {
+        "baseUrl": "https://api.openai.com/v1",
+        "limitField": "max_completion_tokens",
+        "vision": True,
+    },
     "anthropic": {
+        "vision": True,
         "baseUrl": "https://api.anthropic.com/v1",
         "apis": ["anthropic"],
         "cachedModels": ["*"],
@@ -49,8 +55,15 @@ PRESETS: dict[str, Json] = {
         # Its thinking has a limit apart from the one that budgets set.
         "extraBody": {"enable_thinking": False},
     },
-    "deepseek": {"baseUrl": "https://api.deepseek.com/v1", "reasoningField": "reasoning_content"},
-    "gemini": {"baseUrl": "https://generativelanguage.googleapis.com/v1beta/openai"},
+    "deepseek": {
+        "baseUrl": "https://api.deepseek.com/v1",
+        "reasoningField": "reasoning_content",
+        "vision": False,
+    },
+    "gemini": {
+        "baseUrl": "https://generativelanguage.googleapis.com/v1beta/openai",
+        "vision": True,
+    },
     "openrouter": {"baseUrl": "https://openrouter.ai/api/v1", "cachedModels": ["anthropic/*"]},
     "ollama": {"baseUrl": "http://127.0.0.1:11434/v1", "contextWindow": 4096},
     "llama.cpp": {"baseUrl": "http://127.0.0.1:8080/v1"},

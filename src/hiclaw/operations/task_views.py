@@ -75,7 +75,10 @@ def steps(tx: Tx, actor: Actor, task_id: str) -> list[Json]:
         for entry in conversations.entries(tx, conversation.id, 0)
     ]
     return [
-        {"agent": agent, **transcript.loaded(entry.content).model_dump(exclude={"reasoning"})}
+        {
+            "agent": agent,
+            **transcript.loaded(entry.content).model_dump(exclude={"reasoning", "kept", "recent"}),
+        }
         for entry, agent in sorted(entries, key=lambda pair: pair[0].seq)
     ]
 

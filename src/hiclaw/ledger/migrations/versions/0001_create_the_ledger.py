@@ -505,11 +505,17 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("tasks", schema=None) as batch_op:
+        batch_op.create_index(
+            "tasks_assignee_finished_at", ["assignee", "finished_at"], unique=False
+        )
         batch_op.create_index("tasks_assignee_state", ["assignee", "state"], unique=False)
         batch_op.create_index("tasks_id", ["id"], unique=True)
         batch_op.create_index("tasks_idempotency_key", ["idempotency_key"], unique=True)
         batch_op.create_index("tasks_origin_state", ["origin", "state"], unique=False)
         batch_op.create_index("tasks_parent_state", ["parent", "state"], unique=False)
         batch_op.create_index("tasks_project_state", ["project", "state"], unique=False)
+        batch_op.create_index(
+            "tasks_requester_finished_at", ["requester", "finished_at"], unique=False
+        )
         batch_op.create_index("tasks_revises", ["revises"], unique=False)
         batch_op.create_index("tasks_state", ["state"], unique=False)

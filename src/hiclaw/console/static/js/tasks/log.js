@@ -5,6 +5,7 @@ import { capitalised, moment } from "../lib/format.js";
 
 export function stepRow({ role, agent, text, calls, failed }) {
   if (role === "heard") return fold(`${agent} read`, text);
+  if (role === "summary") return fold(`${agent} summarised`, text);
   if (role === "result") return fold(failed ? "Error" : "Result", text || "No output.");
   const runs = calls.map(({ name, arguments: given }) => fold(name, readable(given)));
   return el("div", text && fold(`${agent} said`, text), runs);
