@@ -114,7 +114,7 @@ def test_a_team_takes_in_workers_that_exist_and_makes_the_rest(server, api, out,
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["apply", "worker", "w", "--zip", "w.zip"], "--zip"),
+        (["apply", "worker", "w", "--zip", "w.zip"], "Cannot read w.zip"),
         (["apply", "--dry-run", "worker", "w"], "--dry-run"),
         (["create", "worker", "w", "--team", "t"], "create team --workers"),
         (["create", "worker", "w", "--name", "v"], "Two names"),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from hiclaw.cli import inputs, output, rest
+from hiclaw.cli import inputs, output, package_files, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Name, NameFlag, Names, given, split
 from hiclaw.cli.output import Json
@@ -13,8 +13,8 @@ Soul = Annotated[str | None, typer.Option(help="Who it is and how it works; beco
 SoulFile = Annotated[str | None, typer.Option(metavar="FILE", help="--soul from a file, or -.")]
 Duration = Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 30m or 12h.")]
 State = Annotated[str | None, typer.Option(help="Running, Sleeping or Stopped.")]
-_NOT_HERE = "Taken for compatibility, and refused or reported."
-Unsupported = Annotated[str | None, typer.Option(help=_NOT_HERE)]
+Package = Annotated[str | None, typer.Option(metavar="URI", help="Its soul, skills and jobs.")]
+Unsupported = Annotated[str | None, typer.Option(help="Taken for compatibility, and refused.")]
 
 
 def worker(
@@ -29,29 +29,34 @@ def worker(
     soul_file: SoulFile = None,
     skills: Names = None,
     mcp_servers: Names = None,
-    package: str | None = None,
+    package: Package = None,
     expose: Names = None,
     state: State = None,
     idle_timeout: Duration = None,
     container_managed: Literal["true", "false"] | None = None,
     team: Unsupported = None,
     role: Unsupported = None,
-    zip_file: Annotated[str | None, typer.Option("--zip", help=_NOT_HERE)] = None,
-    wait_timeout: Unsupported = None,
-    no_wait: Annotated[bool, typer.Option("--no-wait", help=_NOT_HERE)] = False,
+    zip_file: Annotated[str | None, typer.Option("--zip", help="A package's path or URL.")] = None,
+    wait_timeout: Annotated[str | None, typer.Option(help="For the package; 3m.")] = None,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Do not await the package.")] = False,
     form: Format = None,
 ) -> None:
     """An agent that does tasks in a sandbox."""
-    if zip_file is not None:
-        raise Failure("--zip: packages are not supported. Pass its SOUL.md with --soul-file.")
+    if zip_file is not None and package is not None:
+        raise Failure("Give --zip or --package, not both.")
     if team is not None or role is not None:
         raise Failure(
             "--team and --role: a Team names its own members. Use `hiclaw create team --workers`, "
             "or add the Worker to the Team's manifest."
         )
     for unused, is_given in (("--wait-timeout", wait_timeout), ("--no-wait", no_wait)):
-        if is_given:
+        if is_given and not (zip_file or package):
             output.warn(f"{unused} has no effect: a Worker is ready as soon as it is created")
+    patience = inputs.duration(wait_timeout) if wait_timeout else package_files.WAIT_SECONDS
+    if (source := package if zip_file is None else zip_file) is not None:
+        located = package_files.located(source, is_zip=zip_file is not None)
+        package = located["packageUri"]
+        name = inputs.optional_name(name, flag) or located.get("suggestedName")
     ports = split(expose)
     fields = given(
         model=model,
@@ -67,7 +72,7 @@ def worker(
         idleTimeout=idle_timeout,
         containerManaged=container_managed,
     )
-    _save(ctx, inputs.required_name(name, flag), fields, form)
+    _save(ctx, inputs.required_name(name, flag), fields, form, 0 if no_wait else patience)
 
 
 def manager(
@@ -194,7 +199,9 @@ def _verb(ctx: typer.Context) -> str | None:
     return ctx.parent.info_name if ctx.parent else None
 
 
-def _save(ctx: typer.Context, name: str, fields: Json, form: str | None) -> None:
+def _save(
+    ctx: typer.Context, name: str, fields: Json, form: str | None, patience: float = 0
+) -> None:
     verb, plural, label = _verb(ctx), f"{ctx.info_name}s", f"{ctx.info_name}/{name}"
     look_up = rest.get if verb == "update" else rest.get_if_there
     before = None if verb == "create" else look_up(plural, name)
@@ -208,6 +215,8 @@ def _save(ctx: typer.Context, name: str, fields: Json, form: str | None) -> None
         for field, value in (fields | fields.get("leader", {})).items():
             if value in ("", []) and kept.get(field):
                 output.warn(f"{label}: an empty {field} changes nothing; `apply -f` can clear it")
+    if patience and fields.get("package"):
+        saved = package_files.wait_for(name, patience)
     if not output.as_data(form, saved):
         output.say(f"{label} {action}")
         show_password(saved)

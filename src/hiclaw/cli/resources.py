@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import inputs, kinds, output, resource_flags, rest
+from hiclaw.cli import inputs, kinds, output, package_files, resource_flags, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import NameFlag
 
@@ -47,7 +47,9 @@ def apply_files(
     files = [
         {
             "name": "stdin" if name == "-" else name,
-            "content": base64.b64encode(inputs.read_bytes(name)).decode(),
+            "content": base64.b64encode(
+                package_files.with_uploads(name, inputs.read_bytes(name), dry_run)
+            ).decode(),
         }
         for name in dict.fromkeys(_manifest_files(sources))
     ]

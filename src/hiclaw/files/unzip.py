@@ -1,4 +1,4 @@
-"""Reading a ZIP that anyone may have made, in memory and within stated limits."""
+"""ZIP archives that anyone may have made, in memory and within stated limits."""
 
 import io
 import re
@@ -44,6 +44,18 @@ def read_archive(content: bytes) -> dict[str, tuple[bytes, bool]]:
             }
     except _DAMAGE as error:
         raise Invalid(f"This is not a readable ZIP archive: {str(error)[:200]}") from None
+
+
+def write_archive(entries: dict[str, tuple[bytes, bool]]) -> bytes:
+    """The same entries give the same bytes."""
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w") as archive:
+        for path, (content, executable) in sorted(entries.items()):
+            entry = zipfile.ZipInfo(path)
+            entry.external_attr = (0o100755 if executable else 0o100644) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    read_archive(output.getvalue())  # what could not be read again is refused now
+    return output.getvalue()
 
 
 def _files(entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:

@@ -3,16 +3,11 @@
 import aiohttp
 from yarl import URL
 
-from hiclaw.domain.errors import Invalid, NotFound, Refusal, TooLarge
+from hiclaw.domain.errors import Invalid, NotFound, TooLarge
+from hiclaw.registries.web import Unavailable
 
 TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=30)
 MAX_REDIRECTS = 5
-
-
-class Unavailable(Refusal):
-    """The other server did not answer, or not with the file."""
-
-    status = 502
 
 
 async def download(url: str, most_bytes: int) -> bytes:
