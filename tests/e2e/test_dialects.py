@@ -107,20 +107,19 @@ def test_one_task_goes_through_four_providers_and_back(server, api, mocks):
     assert second | {"messages": second["messages"][: len(first["messages"])]} == first
 
 
-def test_a_small_window_is_never_overrun_and_a_switch_goes_on(server, api, mocks):
+def test_a_small_window_is_never_overrun(server, api, mocks):
     mocks.ollama.index = {"index": 0}
-    mocks.ollama.script = lambda body: together(
-        call("bash", command="echo one"), call("bash", command="yes word | head -n 4000")
+    noisy = (
+        together(call("bash", command=f"echo {n}"), call("bash", command="yes word | head -n 4000"))
+        for n in range(8)
     )
+    mocks.ollama.script = lambda body: next(noisy, SUBMIT) if body.get("tools") else "So far."
     server.hire("cramped", model="ollama/qwen3:4b")
-    task_id = api.new_task("cramped")
-    assert "--context-window" in api.wait_task(task_id, "blocked")["detail"]
-    assert (len(mocks.ollama.requests), mocks.ollama.truncated) == (1, 0)
-    mocks.openai.script = lambda body: SUBMIT
-    api.say("worker-cramped", "/model openai/gpt-4o")
-    api.wait_task(task_id, "done")
-    results = [m["content"] for m in mocks.openai.requests[0]["messages"] if m["role"] == "tool"]
-    assert [result.split()[0] for result in results] == ["one", "word"]
+    api.wait_task(api.new_task("cramped"), "done")
+    assert not mocks.ollama.truncated
+    results = [m["content"] for m in mocks.ollama.requests[1]["messages"] if m["role"] == "tool"]
+    assert [result.split()[0] for result in results] == ["0", "word"]
+    assert "So far." in str(mocks.ollama.requests[-1])
 
 
 def test_a_pool_fails_over_with_each_targets_own_habits(server, api, mocks):

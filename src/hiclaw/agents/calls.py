@@ -7,14 +7,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hiclaw.agents.tools import handing_in, hands
-from hiclaw.agents.tools.tool import Arguments, LedgerTool, RemoteTool, SandboxTool, Tool
-from hiclaw.agents.workspace import Surroundings, Workspace
+from hiclaw.agents.tools.tool import (
+    Arguments,
+    Bench,
+    LedgerTool,
+    RemoteTool,
+    SandboxTool,
+    Seen,
+    Tool,
+)
+from hiclaw.agents.workspace import Surroundings
 from hiclaw.domain import keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid, NeedsApproval, Refusal
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Lease
-from hiclaw.domain.transcript import Call, Reply
+from hiclaw.domain.transcript import Call, Image, Reply
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import approvals, files, turns
@@ -34,6 +42,7 @@ class Outcome:
     call: Call
     output: str
     failed: bool = False
+    image: Image | None = None
 
 
 def describe(call: Call) -> str:
@@ -49,7 +58,7 @@ def describe(call: Call) -> str:
 
 
 class Calls:
-    def __init__(self, surroundings: Surroundings, lease: Lease, workspace: Workspace) -> None:
+    def __init__(self, surroundings: Surroundings, lease: Lease, workspace: Bench) -> None:
         self._surroundings, self._lease, self._workspace = surroundings, lease, workspace
         self._ledger = surroundings.ledger
 
@@ -126,7 +135,7 @@ class Calls:
     ) -> Outcome:
         try:
             output = await tool.run(self._surroundings, Caller(actor, self._lease), arguments)
-            outcome = Outcome(call, text.storable(output))
+            outcome = Outcome(call, await self._set_aside(actor, call, text.storable(output)))
         except NeedsApproval as need:
             return await self._ledger.write(_hold_call, self._lease, call, need)
         except Refusal as refusal:
@@ -134,9 +143,22 @@ class Calls:
         await self._ledger.write(_record, self._lease, [outcome], [], [])
         return outcome
 
+    async def _set_aside(self, actor: Actor, call: Call, output: str) -> str:
+        """Large output of a remote tool goes to a file too, for those who have a sandbox."""
+        workspace = self._workspace
+        if actor.account.role == "worker" and len(output.encode()) > workspace.window.output_bytes:
+            with suppress(SandboxLost, GuestError):
+                await workspace.prepare(actor)
+                path = hands.output_path(call.name + call.arguments)
+                return await hands.within_window(workspace, output, path)
+        return output
+
     async def _use(self, call: Call, tool: SandboxTool, arguments: Arguments) -> Outcome:
         try:
-            outcome = Outcome(call, await tool.run(self._workspace, arguments))
+            output = await tool.run(self._workspace, arguments)
+            if isinstance(output, Seen):
+                return Outcome(call, output.text, image=output.image)
+            outcome = Outcome(call, output)
         except (Refusal, GuestError) as error:
             outcome = Outcome(call, f"{tool.name} failed: {error}", True)
         if tool is not hands.read and "Permission denied" in outcome.output:
@@ -196,7 +218,9 @@ def _record(
         remarks = [*notes, *conflicts][:10] if outcome is outcomes[-1] else []
         output = "\n[server] ".join([outcome.output, *remarks])
         if turns.take_call(tx, lease.scope, outcome.call):
-            turns.record_result(tx, lease.scope, outcome.call, output, outcome.failed)
+            turns.record_result(
+                tx, lease.scope, outcome.call, output, outcome.failed, outcome.image
+            )
     return versions
 
 

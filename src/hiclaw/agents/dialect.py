@@ -4,7 +4,7 @@ Its HTTP requests never leave the process: they are handed to the gateway, like 
 client's. This module takes over a second to import, so `model.py` loads it in a thread.
 """
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -21,9 +21,10 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.tools import ToolDefinition
 
 from hiclaw.agents import wire
+from hiclaw.agents.model import Question
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain.text import one_line, storable
-from hiclaw.domain.transcript import Item, Reply
+from hiclaw.domain.transcript import Reply
 from hiclaw.gateway.dialects.anthropic import MESSAGES
 from hiclaw.gateway.dialects.base import Dialect, Request
 from hiclaw.gateway.dialects.openai import CHAT
@@ -45,12 +46,13 @@ class _Exchange(httpx2.AsyncByteStream):
     caller: Caller
     dialect: Dialect
     pool: list[Target]
+    output_tokens: int
     completion: Completion | None = None
     error: Exception | None = None
 
     async def begin(self, request: httpx2.Request) -> Completion:
         body = orjson.loads(request.content)
-        body.pop("max_tokens", None)  # the library's guess; the gateway sets ours
+        body["max_tokens"] = self.output_tokens
 
         def request_for(target: Target) -> Request:
             return self.dialect.parse(orjson.dumps(wire.adapted(body, target, self.pool[0])))
@@ -157,15 +159,14 @@ async def ask(
     caller: Caller,
     api: Api,
     pool: list[Target],
-    prompt: str,
-    history: Sequence[Item],
-    tools: Sequence[Tool],
+    question: Question,
     on_text: Callable[[str], None],
 ) -> Reply:
-    exchange = _Exchange(gateway, caller, CHAT if api == "openai" else MESSAGES, pool)
+    dialect = CHAT if api == "openai" else MESSAGES
+    exchange = _Exchange(gateway, caller, dialect, pool, question.output_tokens)
     _exchange.set(exchange)
-    parameters = ModelRequestParameters(function_tools=list(map(_definition, tools)))
-    messages = wire.to_wire(prompt, history, pool, api)
+    parameters = ModelRequestParameters(function_tools=list(map(_definition, question.tools)))
+    messages = wire.to_wire(question.prompt, question.history, pool, api, question.images)
     try:
         async with _model(api, pool[0].model).request_stream(messages, None, parameters) as stream:
             async for event in stream:

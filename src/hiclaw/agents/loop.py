@@ -5,39 +5,44 @@ A turn keeps nothing that the ledger lacks, so another holder can take it up aft
 
 import asyncio
 import time
+from collections.abc import Coroutine
+from typing import Any, TypeVar
 
 import orjson
 
 from hiclaw.agents import prompts
 from hiclaw.agents.calls import Calls, describe
 from hiclaw.agents.model import Models
-from hiclaw.agents.tools.catalogue import tools_for
-from hiclaw.agents.tools.tool import Tool
-from hiclaw.agents.workspace import Surroundings, Workspace
-from hiclaw.domain import guards, transcript
+from hiclaw.agents.recollection import Recollection
+from hiclaw.agents.tools.catalogue import tools_for, usable_by
+from hiclaw.agents.tools.tool import Bench, Tool
+from hiclaw.agents.workspace import Surroundings
+from hiclaw.domain import guards
 from hiclaw.domain.budgets import OverBudget
-from hiclaw.domain.records import Lease
+from hiclaw.domain.records import Json, Lease
 from hiclaw.domain.text import storable
-from hiclaw.domain.transcript import Item, Reply
+from hiclaw.domain.transcript import Reply, Summary
+from hiclaw.files.store import StoreUnavailable
 from hiclaw.gateway.gateway import Caller
-from hiclaw.gateway.provider import ProviderError
+from hiclaw.gateway.provider import ContextOverflow, ProviderError
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import turns
+from hiclaw.operations import compacting, turns
 from hiclaw.operations.turns import Step
 
 DRAFT_INTERVAL = 0.08
+T = TypeVar("T")
 
 
 class Turn:
     def __init__(self, surroundings: Surroundings, models: Models, lease: Lease) -> None:
         self._ledger, self._models, self._lease = surroundings.ledger, models, lease
-        self._workspace = Workspace(surroundings, lease)
+        self._workspace = Bench(surroundings, lease)
         self._calls = Calls(surroundings, lease, self._workspace)
-        self._history: list[Item] = []
-        self._seen = 0
-        self._prompt: str | None = None
+        self._recollection = Recollection(self._ledger, models)
+        self._prompt, self._prompt_outdated = "", True
+        self._skills: list[str] = []  # the agent's, when the prompt was made
         self._model_switched = asyncio.Event()
 
     async def run(self) -> None:
@@ -49,55 +54,92 @@ class Turn:
         except ProviderError as error:
             failure: turns.Failure = "outage" if error.transient else "provider"
             await self._ledger.write(turns.fail, self._lease, failure, str(error))
+        except StoreUnavailable as error:
+            await self._ledger.write(turns.fail, self._lease, "outage", str(error))
         finally:
             self._workspace.close()
 
     async def _steps(self) -> None:
-        unprompted = 0
+        recollection, unprompted = self._recollection, 0
+        addressed = overflowed = False
         while True:
-            step, prompt, tools = await self._begin()
+            step, tools = await self._begin()
             agent, conversation = step.actor.account, step.conversation
+            addressed |= step.addressed
             if conversation.unanswered:
-                last = next(item for item in reversed(self._history) if isinstance(item, Reply))
+                last = recollection.last_reply
                 calls = [call for call in last.calls if call.id in conversation.unanswered]
                 await self._calls.run(step.actor, tools, last, calls, resumed=True)
                 continue
+            if why := recollection.why_compact():
+                if not await self._compact(why):
+                    return
+                continue
             # A task has a budget to end it. A chat has this.
-            unprompted = 0 if step.addressed else unprompted + 1
+            unprompted = 0 if addressed else unprompted + 1
             if conversation.kind == "room" and unprompted >= guards.MAX_CHAT_STEPS:
                 detail = f"A chat has at most {unprompted} steps in a row. Write to go on."
                 await self._ledger.write(turns.fail, self._lease, "stuck", detail)
                 return
-            reply = await self._ask(step, prompt, tools)
+            try:
+                reply = await self._ask(step)
+            except ContextOverflow:
+                if overflowed or not recollection.narrow():
+                    raise
+                overflowed = True
+                await self._compact("overflow")
+                continue
             if reply is None:
+                overflowed = False
                 continue
             doing = list(map(describe, reply.calls)) if agent.role == "worker" else []
             if not await self._ledger.write(
-                turns.record_reply, self._lease, reply, step.addressed, doing
+                turns.record_reply, self._lease, reply, addressed, doing
             ):
                 return
+            addressed = overflowed = False
             await self._calls.run(step.actor, tools, reply, reply.calls, resumed=False)
 
-    async def _begin(self) -> tuple[Step, str, list[Tool]]:
-        def begin(tx: Tx, prompt: str | None) -> tuple[Step, str, list[Tool]]:
-            step = turns.begin_step(tx, self._lease, self._seen)
-            agent, conversation = step.actor.account, step.conversation
-            prompt = prompt or prompts.system_prompt(tx, agent, conversation)
-            return step, prompt, tools_for(tx, agent, conversation)
+    async def _begin(self) -> tuple[Step, list[Tool]]:
+        def begin(tx: Tx, outdated: bool) -> tuple[Step, str, list[Tool], list[Tool]]:
+            step = turns.begin_step(tx, self._lease, self._recollection.seen)
+            agent, conversation, prompt = step.actor.account, step.conversation, self._prompt
+            if outdated or agent.skills != self._skills:
+                prompt = prompts.system_prompt(tx, agent, conversation)
+            return (
+                step,
+                prompt,
+                tools_for(tx, agent, conversation),
+                usable_by(tx, agent, conversation),
+            )
 
         self._model_switched.clear()
-        step, self._prompt, tools = await self._ledger.write(begin, self._prompt)
-        self._history += [transcript.loaded(entry.content) for entry in step.entries]
-        self._seen = step.entries[-1].seq if step.entries else self._seen
-        return step, self._prompt, tools
+        outdated, self._prompt_outdated = self._prompt_outdated, False
+        step, self._prompt, offered, usable = await self._ledger.write(begin, outdated)
+        self._skills = step.actor.account.skills
+        self._recollection.take_in(Caller(step.actor, self._lease), step, self._prompt, offered)
+        self._workspace.window = self._recollection.window
+        return step, usable
 
-    async def _ask(self, step: Step, prompt: str, tools: list[Tool]) -> Reply | None:
-        """None if the model was switched meanwhile, which abandons the call."""
+    async def _compact(self, why: str) -> bool:
+        """Nothing is written until the summary is whole. Returns whether the turn goes on."""
+
+        def record(tx: Tx, summary: Summary, windows: Json) -> bool:
+            return compacting.record(tx, *turns.held(tx, self._lease), summary, windows, why)
+
+        summary = await self._unless_switched(self._recollection.summarise())
+        return not summary or await self._ledger.write(record, summary, self._recollection.windows)
+
+    async def _ask(self, step: Step) -> Reply | None:
         draft = _Draft(self._ledger, step)
-        caller = Caller(step.actor, self._lease)
-        asking = asyncio.create_task(
-            self._models.ask(caller, step.model, prompt, self._history, tools, draft.add)
-        )
+        try:
+            return await self._unless_switched(self._recollection.ask(draft.add))
+        finally:
+            draft.clear()
+
+    async def _unless_switched(self, call: Coroutine[Any, Any, T]) -> T | None:
+        """None if the model was switched meanwhile, which abandons the call."""
+        asking = asyncio.create_task(call)
         switched = asyncio.create_task(self._model_switched.wait())
         try:
             await asyncio.wait([asking, switched], return_when=asyncio.FIRST_COMPLETED)
@@ -105,15 +147,14 @@ class Turn:
         finally:
             asking.cancel()
             switched.cancel()
-            draft.clear()
 
     def _on_signal(self, signal: Signal) -> None:
         if signal.topic == "model":
             if signal.key in ("", self._lease.agent):
                 self._model_switched.set()
             return
-        if signal.key.endswith(prompts.PROMPT_FILES):
-            self._prompt = None
+        if signal.key.endswith(prompts.PROMPT_FILES) or signal.key.lower().endswith("/skill.md"):
+            self._prompt_outdated = True
         self._workspace.on_files_changed(signal)
 
 

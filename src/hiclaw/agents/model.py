@@ -2,15 +2,27 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from hiclaw.agents.tools.tool import Tool
+from hiclaw.agents.window import Window
 from hiclaw.domain.transcript import Item, Reply
 from hiclaw.gateway.gateway import Caller, Gateway
 from hiclaw.gateway.routing import Target
 from hiclaw.operations.provider_profiles import Api
+from hiclaw.settings import Settings
 
 TRIES_WHEN_BROKEN = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    prompt: str
+    history: Sequence[Item]
+    tools: Sequence[Tool]
+    output_tokens: int
+    images: Mapping[str, bytes] = field(default_factory=dict)  # by hash
 
 
 class Models:
@@ -22,14 +34,18 @@ class Models:
     async def ready(self) -> None:
         await asyncio.shield(self._load("openai"))
 
+    def window(self, caller: Caller, model: str, settings: Settings) -> Window:
+        """What every model of the pool takes, since any of them may get the request."""
+        pool = self._gateway.targets(caller, model or "unset")
+        profiles = [target.provider.profile for target in pool]
+        return Window(
+            min(profile.context_window or settings.model_context_window for profile in profiles),
+            settings.model_max_tokens,
+            all(settings.model_vision if p.vision is None else p.vision for p in profiles),
+        )
+
     async def ask(
-        self,
-        caller: Caller,
-        model: str,
-        prompt: str,
-        history: Sequence[Item],
-        tools: Sequence[Tool],
-        on_text: Callable[[str], None],
+        self, caller: Caller, model: str, question: Question, on_text: Callable[[str], None]
     ) -> Reply:
         await self.ready()
         from hiclaw.agents import dialect
@@ -39,9 +55,7 @@ class Models:
             api, pool = _within_one_api(self._gateway.targets(caller, model or "unset"))
             await asyncio.shield(self._load(api))
             try:
-                return await dialect.ask(
-                    self._gateway, caller, api, pool, prompt, history, tools, on_text
-                )
+                return await dialect.ask(self._gateway, caller, api, pool, question, on_text)
             except dialect.BrokenReply as error:
                 tried += 1
                 if tried == TRIES_WHEN_BROKEN or not error.transient:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 import orjson
@@ -10,7 +10,7 @@ from pydantic_ai import messages as wire
 
 from hiclaw.domain.records import Json
 from hiclaw.domain.text import storable
-from hiclaw.domain.transcript import Call, Heard, Item, Reasoning, Reply
+from hiclaw.domain.transcript import Call, Heard, Item, Reasoning, Reply, Result
 from hiclaw.gateway.routing import Target
 
 MAX_CALLS_PER_REPLY = 64
@@ -38,13 +38,22 @@ class _CallIds:
 
 
 def to_wire(
-    prompt: str, history: Sequence[Item], pool: Sequence[Target], api: str
+    prompt: str,
+    history: Sequence[Item],
+    pool: Sequence[Target],
+    api: str,
+    images: Mapping[str, bytes] | None = None,
 ) -> list[wire.ModelMessage]:
     """For the pool's first model."""
     messages: list[wire.ModelMessage] = []
     parts: list[wire.ModelRequestPart] = [wire.SystemPromptPart(prompt)]
     ids, calls = _CallIds(pool), dict[str, wire.ToolCallPart]()
+    # Not every API takes an image in a result, so they follow the last result of the reply.
+    seen: list[wire.UserContent] = []
     for item in history:
+        if seen and not isinstance(item, Result):
+            parts.append(wire.UserPromptPart(seen))
+            seen = []
         if isinstance(item, Reply):
             if item.text.strip() or item.calls:
                 own = item.model == pool[0].model
@@ -56,11 +65,19 @@ def to_wire(
         elif not isinstance(item, Heard):
             call = calls[item.call]
             parts.append(wire.ToolReturnPart(call.tool_name, item.text, call.tool_call_id))
+            if item.image and images and (content := images.get(item.image.hash)):
+                image = wire.BinaryContent(content, media_type=item.image.media_type)
+                seen += [f"[server] {item.text}", image]
         elif parts and isinstance(last := parts[-1], wire.UserPromptPart):
             # Some chat templates insist that user and assistant take turns.
-            last.content = f"{last.content}\n\n{item.text}"
+            before = last.content
+            last.content = (
+                f"{before}\n\n{item.text}" if isinstance(before, str) else [*before, item.text]
+            )
         else:
             parts.append(wire.UserPromptPart(item.text))
+    if seen:
+        parts.append(wire.UserPromptPart(seen))
     return [*messages, wire.ModelRequest(parts or [wire.UserPromptPart("[server] Go on.")])]
 
 
@@ -118,6 +135,7 @@ def _forget_reasoning(message: Json) -> None:
 
 def from_wire(response: wire.ModelResponse, model: str) -> Reply:
     reply = Reply(model=model, cut_off=response.finish_reason == "length")
+    reply.input_tokens = response.usage.input_tokens
     for part in response.parts:
         if isinstance(part, wire.TextPart):
             reply.text += storable(part.content)

@@ -6,12 +6,16 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from hiclaw.domain.records import Json
 
+# Compaction keeps a brief and words as they are, summarises news, and tells background anew.
+Kind = Literal["brief", "words", "news", "background"]
+
 
 class Heard(BaseModel):
     """What people, other agents or the server told the agent."""
 
     role: Literal["heard"] = "heard"
     text: str
+    kind: Kind = "brief"
 
 
 class Call(BaseModel):
@@ -36,6 +40,12 @@ class Reply(BaseModel):
     calls: list[Call] = []
     reasoning: list[Reasoning] = []
     cut_off: bool = False
+    input_tokens: int = 0  # of the request, as the provider counted them
+
+
+class Image(BaseModel):
+    hash: str  # of a body in the file store
+    media_type: str
 
 
 class Result(BaseModel):
@@ -43,15 +53,30 @@ class Result(BaseModel):
     call: str
     text: str
     failed: bool = False
+    image: Image | None = None
 
 
 Item = Heard | Reply | Result
-_item: TypeAdapter[Item] = TypeAdapter(Annotated[Item, Field(discriminator="role")])
 
 
-def stored(item: Item) -> Json:
+class Summary(BaseModel):
+    """Stands for all that came before it, which stays stored."""
+
+    role: Literal["summary"] = "summary"
+    text: str
+    kept: list[Heard] = []  # word for word
+    left_out: int = 0  # messages that there was no room to keep
+    recent: list[Annotated[Item, Field(discriminator="role")]] = []  # the last steps
+    skills: list[str] = []  # the names of those that were loaded
+
+
+Stored = Item | Summary
+_stored: TypeAdapter[Stored] = TypeAdapter(Annotated[Stored, Field(discriminator="role")])
+
+
+def stored(item: Stored) -> Json:
     return {"v": 1, **item.model_dump()}
 
 
-def loaded(content: Json) -> Item:
-    return _item.validate_python(content)
+def loaded(content: Json) -> Stored:
+    return _stored.validate_python(content)

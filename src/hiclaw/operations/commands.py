@@ -1,4 +1,4 @@
-"""Chat commands. None of them needs a model."""
+"""Chat commands. None of them waits for a model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from hiclaw.domain.records import SYSTEM, Account, Conversation, Project, Room, 
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     approvals,
+    compacting,
     conversations,
     directory,
     hand_in,
@@ -40,6 +41,7 @@ Commands start with `/` or `!`. In a Team's room, put a mention first.
 - `/approve <id> project|always`: allow a host beyond its task
 - `/model [name|default]`: show or switch this agent's model
 - `/new` or `/reset`: start this conversation afresh
+- `/compact [instructions]`: have this conversation summarised, to free its window
 - `/schedules`, `/schedule <run|enable|disable|delete> <name>`
 - `/yolo [on|off]`: skip plan confirmations and routine approvals"""
 
@@ -300,6 +302,10 @@ def _new(asked: Asked) -> str:
     return f"{agent.name} starts a new conversation here. Tasks and files stay.{hint}"
 
 
+def _compact(asked: Asked) -> str:
+    return compacting.request(asked.tx, asked.actor, asked.agent(), asked.room, asked.argument)
+
+
 def _yolo(asked: Asked) -> str | None:
     if asked.argument.lower() not in ("on", "off"):
         return f"YOLO mode is {'on' if switches.is_on(asked.tx, 'yolo') else 'off'}."
@@ -342,6 +348,7 @@ COMMANDS: dict[str, Callable[[Asked], str | None]] = {
     "new": _new,
     "reset": _new,
     "clear": _new,
+    "compact": _compact,
     "yolo": _yolo,
     "schedule": _schedule,
     "schedules": _schedule,

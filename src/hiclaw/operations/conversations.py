@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hiclaw.domain import access, transcript
 from hiclaw.domain.records import Approval, Conversation, Entry, Pending, Room, Task
-from hiclaw.domain.transcript import Item, Result
+from hiclaw.domain.transcript import Result, Stored
 from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import directory, leases
 
@@ -48,12 +48,23 @@ def wake(tx: Tx, conversation: Conversation) -> None:
     tx.signal("work", conversation.agent)
 
 
-def append(tx: Tx, conversation_id: str, item: Item) -> None:
+def append(tx: Tx, conversation_id: str, item: Stored) -> None:
     tx.add(Entry(conversation_id, transcript.stored(item)))
 
 
 def entries(tx: Tx, conversation_id: str, after: int) -> list[Entry]:
     return tx.find(Entry, conversation=conversation_id, seq=above(after), order="seq")
+
+
+def last_entry(tx: Tx, conversation_id: str) -> int:
+    last = tx.first(Entry, conversation=conversation_id, order="-seq")
+    return last.seq if last else 0
+
+
+def note(tx: Tx, conversation: Conversation, **facts: object) -> Conversation:
+    """Change its `context`. None removes a fact."""
+    context = {k: v for k, v in (conversation.context | facts).items() if v is not None}
+    return tx.ensure(conversation, context=context)
 
 
 def end_turn(tx: Tx, conversation: Conversation, why: str = "The turn ended first.") -> None:
@@ -74,6 +85,8 @@ def end_turn(tx: Tx, conversation: Conversation, why: str = "The turn ended firs
         recent_calls=[],
     )
     tx.signal("work", conversation.agent)
+    if conversation.kind == "room":
+        note(tx, conversation, compact=None)
     if conversation.kind == "room" and (conversation.in_turn or conversation.due):
         agent = access.acting_alone(directory.account(tx, conversation.agent))
         actor = replace(agent, person=directory.account(tx, conversation.person))
@@ -93,9 +106,9 @@ def start_over(tx: Tx, conversation: Conversation) -> None:
     """The transcript is kept, but the model no longer sees it."""
     silence(tx, conversation, "The conversation was reset.")
     tx.remove(Pending, conversation=conversation.id)
-    last = tx.first(Entry, conversation=conversation.id, order="-seq")
+    start = last_entry(tx, conversation.id)
     heard = tx.one(Room, id=conversation.room).last_message
-    tx.change(conversation, start=last.seq if last else 0, roster={}, heard=heard)
+    tx.change(conversation, start=start, roster={}, heard=heard, context={}, skills=[])
 
 
 def withdraw_approvals(tx: Tx, **where: str) -> None:

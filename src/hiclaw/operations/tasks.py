@@ -244,8 +244,13 @@ def _inherited(tx: Tx, actor: Actor, done: Task) -> dict[str, Any]:
 def _carry_context(tx: Tx, done: Task, task: Task) -> None:
     conversation = conversations.for_task(tx, task)
     earlier = tx.first(Conversation, id=conversations.task_conversation_id(done))
-    for entry in conversations.entries(tx, earlier.id, earlier.start) if earlier else ():
-        tx.add(Entry(conversation.id, entry.content))
+    if earlier is None:
+        return
+    tx.change(conversation, skills=earlier.skills)
+    for entry in conversations.entries(tx, earlier.id, earlier.start):
+        # Memories are told anew, as the follow-up may be for another person.
+        if entry.content.get("kind") != "background":
+            tx.add(Entry(conversation.id, entry.content))
 
 
 def _gate_dependants(tx: Tx, actor: Actor, done: Task, revision: Task) -> None:

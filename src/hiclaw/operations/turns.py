@@ -1,30 +1,32 @@
 """The ledger's side of an agent's turn. Every write here is fenced by the turn's lease."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
-from hiclaw.domain import access, chat, cron, guards, text
+from hiclaw.domain import access, chat, guards, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.records import Account, Conversation, Entry, Lease, Message, Pending, Room, Task
-from hiclaw.domain.transcript import Call, Heard, Reply, Result
+from hiclaw.domain.transcript import Call, Heard, Image, Kind, Reply, Result
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import chat as chatting
 from hiclaw.operations import (
+    background,
+    compacting,
     conversations,
     directory,
     hand_in,
     leases,
     messages,
     models,
+    skills,
     transitions,
 )
+from hiclaw.operations import chat as chatting
 
 PROGRESS_LINES = 8
-MAX_ROSTER = 50
 MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
 SILENCE = ("", "NO_REPLY", "HEARTBEAT_OK")
+roster = background.roster
 
 Failure = Literal["provider", "outage", "budget", "stuck"]
 
@@ -62,12 +64,17 @@ def begin_step(tx: Tx, lease: Lease, seen: int) -> Step:
         if conversation.kind == "room":
             conversation, taken = _for_one_person(tx, conversation, taken)
             actor = _actor(tx, conversation)
-        if actor.account.role != "worker" and (taken or not conversation.roster):
-            conversation = _tell_roster(tx, actor, conversation)
+        if not conversation.context.get("opened"):
+            conversation = background.tell_opening(tx, actor, conversation)
+        if taken or not conversation.roster:
+            conversation = background.tell_roster(tx, actor, conversation)
+        if any(pending.wakes for pending in taken):
+            conversation = compacting.owe_reply(tx, conversation)
         for pending in taken:
             tx.remove(Pending, seq=pending.seq)
-        for words in _within_reason(taken):
-            conversations.append(tx, conversation.id, Heard(text=words))
+        for heard in _within_reason(conversation, taken):
+            conversations.append(tx, conversation.id, heard)
+        conversation = skills.follow_edits(tx, actor.account, conversation)
     addressed = any(pending.from_person for pending in taken)
     fresh = {"reminded": False, "recent_calls": []} if addressed else {}
     conversation = tx.ensure(conversation, in_turn=True, **fresh)
@@ -75,19 +82,29 @@ def begin_step(tx: Tx, lease: Lease, seen: int) -> Step:
     return Step(actor, conversation, entries, models.model_of(tx, actor.account), addressed)
 
 
-def _within_reason(taken: list[Pending]) -> list[str]:
+def _within_reason(conversation: Conversation, taken: list[Pending]) -> list[Heard]:
     """People's words are passed on whole. Reports that piled up share a fixed allowance."""
     reports = [pending for pending in taken if not pending.from_person]
-    if len(reports) < 2:
-        return [pending.text for pending in taken]
     kept = {p.seq for p in sorted(reports, key=lambda p: (p.wakes, p.seq))[-MAX_REPORTS:]}
-    share = MAX_REPORT_CHARS // len(kept)
-    left_out = len(reports) - len(kept)
-    return [f"[server] {left_out} earlier reports are left out."] * bool(left_out) + [
-        pending.text if pending.from_person else text.clipped(pending.text, share)
-        for pending in taken
-        if pending.from_person or pending.seq in kept
-    ]
+    heard = []
+    if left_out := len(reports) - len(kept):
+        heard.append(Heard(text=f"[server] {left_out} earlier reports are left out.", kind="news"))
+    for pending in taken:
+        if pending.from_person or pending.seq in kept:
+            whole = pending.from_person or len(reports) == 1
+            most = len(pending.text) if whole else MAX_REPORT_CHARS // len(kept)
+            words = text.clipped(pending.text, most)
+            heard.append(Heard(text=words, kind=_kind(conversation, pending)))
+    return heard
+
+
+def _kind(conversation: Conversation, pending: Pending) -> Kind:
+    if conversation.kind == "review":
+        return "words"  # the request for the review, above all
+    if not pending.from_person:
+        return "news"
+    amends = conversation.kind == "task" and pending.text.startswith("[server]")
+    return "brief" if amends else "words"
 
 
 def _for_one_person(
@@ -102,38 +119,6 @@ def _for_one_person(
         hops = 0 if any(p.from_person for p in own) else max(pending.hops for pending in own)
     taken = [pending for pending in waiting if pending.person == person or not pending.wakes]
     return tx.ensure(conversation, person=person, hops=hops), taken
-
-
-def roster(tx: Tx, actor: Actor) -> dict[str, str]:
-    """Whom the actor can give work to."""
-    where = {"team": actor.account.team} if actor.account.role == "leader" else {}
-    entries = {}
-    for agent in tx.find(Account, role=("worker", "leader"), order="name", limit=None, **where):
-        if not access.why_unassignable(actor, agent):
-            name, kind = (agent.team, "Team") if agent.role == "leader" else (agent.name, "Worker")
-            unavailable = ", unavailable" if agent.obstacle or agent.state == "Stopped" else ""
-            entries[name or agent.name] = f"{kind}{unavailable}. {agent.about}".strip()
-    return entries
-
-
-def _tell_roster(tx: Tx, actor: Actor, conversation: Conversation) -> Conversation:
-    everyone = roster(tx, actor)
-    listed = dict(list(everyone.items())[:MAX_ROSTER])
-    known: dict[str, str] = conversation.roster.get("listed", {})
-    today = f"{datetime.fromtimestamp(tx.now, cron.zone(tx.settings.zone_name)):%A %Y-%m-%d}"
-    now = {"listed": listed, "total": len(everyone), "today": today}
-    if now == conversation.roster:
-        return conversation
-    lines = [f"- {name}: {about}" for name, about in listed.items() if known.get(name) != about]
-    lines += [f"- {name}: no longer available" for name in known if name not in everyone]
-    if len(everyone) > len(listed):
-        lines.append(f"There are {len(everyone)} in all; `status` can search them.")
-    told = f"[server] Today is {today} ({tx.settings.zone_name})."
-    if lines or not everyone:
-        heading = "Changes to whom you can delegate to" if known else "You can delegate to"
-        told = "\n".join([f"{told} {heading}:", *(lines or ["nobody yet"])])
-    conversations.append(tx, conversation.id, Heard(text=told))
-    return tx.change(conversation, roster=now)
 
 
 def record_reply(tx: Tx, lease: Lease, reply: Reply, addressed: bool, doing: list[str]) -> bool:
@@ -158,6 +143,8 @@ def record_reply(tx: Tx, lease: Lease, reply: Reply, addressed: bool, doing: lis
             problem = "was cut off at its output limit" if reply.cut_off else "was empty"
             messages.notice(tx, conversation.room, f"The reply of {actor.name}'s model {problem}.")
         conversations.end_turn(tx, tx.one(Conversation, id=conversation.id))
+        if asked := conversation.context.get("compact"):
+            compacting.schedule(tx, tx.one(Conversation, id=conversation.id), asked["instructions"])
         return False
     return _after_silence(tx, actor, conversation)
 
@@ -213,19 +200,22 @@ def _after_silence(tx: Tx, actor: Actor, conversation: Conversation) -> bool:
     reminder = (
         f"[server] {task.id} is still open, and words do not close it. Go on, then call {ends}."
     )
-    conversations.append(tx, conversation.id, Heard(text=reminder))
+    conversations.append(tx, conversation.id, Heard(text=reminder, kind="news"))
     return True
 
 
-def record_result(tx: Tx, conversation_id: str, call: Call, output: str, failed: bool) -> None:
+def record_result(
+    tx: Tx, conversation_id: str, call: Call, output: str, failed: bool, image: Image | None = None
+) -> None:
     """The caller has checked the lease, and taken the call off `unanswered`."""
     conversation = tx.one(Conversation, id=conversation_id)
-    fingerprint = digest(f"{call.name}\0{call.arguments}\0{output}".encode())[:12]
+    fingerprint = digest(f"{call.name}\0{call.arguments}\0{output}\0{image}".encode())[:12]
     recent = [*conversation.recent_calls, fingerprint][-guards.REMEMBERED_CALLS :]
     repeats = guards.repeats(recent)
     if repeats > 2:
         output += f"\n[server] This call has now had this result {repeats} times. Try another way."
-    conversations.append(tx, conversation_id, Result(call=call.id, text=output, failed=failed))
+    result = Result(call=call.id, text=output, failed=failed, image=image)
+    conversations.append(tx, conversation_id, result)
     if not conversation.in_turn:
         return
     conversation = tx.change(conversation, recent_calls=recent)

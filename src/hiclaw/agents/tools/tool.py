@@ -1,5 +1,6 @@
 """What a tool is. Its name and description are those of the function that serves it."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from typing import Any, get_type_hints
 import orjson
 from pydantic import ConfigDict
 
+from hiclaw.agents.window import Window
 from hiclaw.agents.workspace import Surroundings, Workspace
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.fields import Body
 from hiclaw.domain.records import Json
+from hiclaw.domain.transcript import Image
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
 
@@ -65,9 +68,25 @@ class LedgerTool(Tool):
     run: Callable[[Tx, Actor, Any], str]
 
 
+class Bench(Workspace):
+    """A workspace, with what the model that works there can take in."""
+
+    window: Window
+
+    async def keep(self, content: bytes) -> str:
+        """Store a body that the transcript will name. Returns its hash."""
+        return (await asyncio.to_thread(self._ledger.bodies.put, content)).hash
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    text: str
+    image: Image
+
+
 @dataclass(frozen=True)
 class SandboxTool(Tool):
-    run: Callable[[Workspace, Any], Awaitable[str]]
+    run: Callable[[Bench, Any], Awaitable[str | Seen]]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,52 @@
+"""What the server tells an agent unasked: its memories, the date and whom it can delegate to."""
+
+from datetime import datetime
+
+from hiclaw.domain import access, cron
+from hiclaw.domain.access import Actor
+from hiclaw.domain.records import Account, Conversation
+from hiclaw.domain.transcript import Heard
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import conversations, memory
+
+MAX_ROSTER = 50
+
+
+def tell_opening(tx: Tx, actor: Actor, conversation: Conversation) -> Conversation:
+    for told in memory.opening(tx, actor, conversation):
+        conversations.append(tx, conversation.id, Heard(text=told, kind="background"))
+    return conversations.note(tx, conversation, opened=True)
+
+
+def roster(tx: Tx, actor: Actor) -> dict[str, str]:
+    """Whom the actor can give work to."""
+    where = {"team": actor.account.team} if actor.account.role == "leader" else {}
+    entries = {}
+    for agent in tx.find(Account, role=("worker", "leader"), order="name", limit=None, **where):
+        if not access.why_unassignable(actor, agent):
+            name, kind = (agent.team, "Team") if agent.role == "leader" else (agent.name, "Worker")
+            unavailable = ", unavailable" if agent.obstacle or agent.state == "Stopped" else ""
+            entries[name or agent.name] = f"{kind}{unavailable}. {agent.about}".strip()
+    return entries
+
+
+def tell_roster(tx: Tx, actor: Actor, conversation: Conversation) -> Conversation:
+    if actor.account.role == "worker":
+        return conversation
+    everyone = roster(tx, actor)
+    listed = dict(list(everyone.items())[:MAX_ROSTER])
+    known: dict[str, str] = conversation.roster.get("listed", {})
+    today = f"{datetime.fromtimestamp(tx.now, cron.zone(tx.settings.zone_name)):%A %Y-%m-%d}"
+    now = {"listed": listed, "total": len(everyone), "today": today}
+    if now == conversation.roster:
+        return conversation
+    lines = [f"- {name}: {about}" for name, about in listed.items() if known.get(name) != about]
+    lines += [f"- {name}: no longer available" for name in known if name not in everyone]
+    if len(everyone) > len(listed):
+        lines.append(f"There are {len(everyone)} in all; `status` can search them.")
+    told = f"[server] Today is {today} ({tx.settings.zone_name})."
+    if lines or not everyone:
+        heading = "Changes to whom you can delegate to" if known else "You can delegate to"
+        told = "\n".join([f"{told} {heading}:", *(lines or ["nobody yet"])])
+    conversations.append(tx, conversation.id, Heard(text=told, kind="background"))
+    return tx.change(conversation, roster=now)
