@@ -17,7 +17,14 @@ from hiclaw.operations import credentials, reconcile, resource_notes, resource_r
 
 _LEADER_ONLY = ("heartbeat", "workerIdleTimeout")
 # Ignoring an emptied list here would leave a person with access that was meant to end.
-_CAN_BE_EMPTIED = ("accessibleTeams", "accessibleWorkers", "humanMembers", "expose", "mcpServers")
+_CAN_BE_EMPTIED = (
+    "accessibleTeams",
+    "accessibleWorkers",
+    "humanMembers",
+    "expose",
+    "mcpServers",
+    "remoteSkills",
+)
 
 Action = Literal["created", "configured", "unchanged", "deleted"]
 
