@@ -64,6 +64,7 @@ def test_a_worker_finds_installs_uses_and_promotes_a_skill(server, api, model, r
     registry.publish("chart", {"SKILL.md": skill_md("chart"), "scripts/draw.sh": "echo drawn-$?"})
     script = in_turn(
         call("bash", command="true"),
+        call("load_skill", name="find-skills"),
         call("find_skills", words="chart"),
         call("install_skill", source="acme/chart"),
         call("bash", command="/root/hiclaw-fs/agents/bob/skills/chart/scripts/draw.sh"),
@@ -72,7 +73,8 @@ def test_a_worker_finds_installs_uses_and_promotes_a_skill(server, api, model, r
     )
     server.hire("bob", script)
     task = api.new_task("bob")
-    assert api.wait_task(task, "blocked")["reason"] == "approval"
+    reason = api.wait_task(task, "blocked", "done")["reason"]
+    assert reason == "approval", model.requests_of("bob")[-1].messages[1:]
     (approval,) = api.get("/approvals")["approvals"]
     assert "drawn" in api.file(f"quarantine/{approval['arguments']['sha256']}/scripts/draw.sh")
     server.cli("approve", approval["id"])

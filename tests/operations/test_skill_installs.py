@@ -16,7 +16,9 @@ from hiclaw.domain.errors import (
     TooLarge,
 )
 from hiclaw.domain.library_records import SkillVersion
+from hiclaw.domain.manifests import Document
 from hiclaw.domain.records import Approval
+from hiclaw.domain.specs import WorkerSpec
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations import approvals, files, resource_views, resources, skill_installs
 from hiclaw.registries import git, installer, skill_search, skill_sources
@@ -358,7 +360,8 @@ async def wish(books, ledger, registry):
 
     async def wish(*skills, source=registry.nacos, until=lambda said: "being fetched" not in said):
         groups = [{"source": source, "skills": list(skills)}] if skills else []
-        await ledger.write(resources.update, books.admin, "Worker", "ann", {"remoteSkills": groups})
+        spec = WorkerSpec.parse({"remoteSkills": groups}).given()
+        await ledger.write(resources.put, books.admin, Document("Worker", "ann", spec))
         async with asyncio.timeout(20):
             while not until(said := status(books)):
                 await asyncio.sleep(0.01)
@@ -384,7 +387,7 @@ async def test_remote_skills_follow_the_spec(books, registry, wish):
     assert stored(books) == V2
     assert await wish() == ""
     assert stored(books) == {}
-    with pytest.raises(Invalid, match="must not hold a login") as refusal:
+    with pytest.raises(Invalid, match="holds a login") as refusal:
         await wish({"name": "pdf"}, source=f"nacos://{USER}:{PASSWORD}@{registry.address}/public")
     assert PASSWORD not in str(refusal.value)
 
@@ -398,6 +401,15 @@ async def test_remote_skills_are_vetted(books, registry, wish):
     assert stored(books) == {}
     approve(books, *books.find(Approval, state="pending"))
     assert (stored(books), status(books)) == (MEDIUM, "")
+
+
+async def test_the_status_says_when_an_approved_skill_did_not_arrive(books, registry, wish):
+    registry.skills["pdf"] = {"1": MEDIUM}
+    await wish({"name": "pdf"})
+    (approval,) = books.find(Approval, state="pending")
+    books.run(files.write_text, "admin", f"quarantine/{approval.arguments['sha256']}/more.md", "")
+    approve(books, approval)
+    assert status(books) == f"remote skill pdf failed to install after {approval.id}"
 
 
 async def test_a_registry_that_is_down_is_tried_again(books, registry, wish, monkeypatch):

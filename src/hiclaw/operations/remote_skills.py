@@ -74,7 +74,7 @@ def stands(tx: Tx, agent: str, name: str, wish: Json) -> bool:
     return setting is not None and setting.value.get(name, {}).get("wish") == wish
 
 
-def record(tx: Tx, agent: str, name: str, wish: Json, state: str, **more: str) -> None:
+def record(tx: Tx, /, agent: str, name: str, wish: Json, state: str, **more: str) -> None:
     if stands(tx, agent, name, wish):
         setting = tx.one(Setting, name=wishes_key(agent))
         tx.change(setting, value=setting.value | {name: {"wish": wish, "state": state, **more}})
@@ -96,5 +96,13 @@ def _note(tx: Tx, entry: Json) -> str:
         approval = tx.one(Approval, id=entry["approval"])
         if approval.state == "pending":
             return f"waits for approval {approval.id}"
-        return "" if approval.state == "used" else f"was {approval.state} ({approval.id})"
+        if approval.state != "used":
+            return f"was {approval.state} ({approval.id})"
+        return "" if _was_installed(tx, approval) else f"failed to install after {approval.id}"
     return "" if entry["state"] == INSTALLED else f"is not installed: {entry['message']}"
+
+
+def _was_installed(tx: Tx, approval: Approval) -> bool:
+    folder = skills.agent_skills(tx.one(Account, name=approval.agent))
+    known = skill_versions.history(tx, folder, approval.arguments["name"])
+    return any(skill_versions.content_hash(v.files) == approval.arguments["sha256"] for v in known)

@@ -13,6 +13,7 @@ from hiclaw.domain.errors import (
     TooFast,
     choices,
 )
+from hiclaw.domain.keys import QUARANTINE
 from hiclaw.domain.library_records import SkillVersion
 from hiclaw.domain.records import SYSTEM, Account, Approval, HandedIn, Json, Resource, Setting
 from hiclaw.domain.vetting import Verdict
@@ -22,7 +23,6 @@ from hiclaw.operations.skill_versions import EDITED, REMOVED
 
 ACTION = "install_skill"
 EVERYONE = "everyone"
-QUARANTINE = "quarantine/"
 MAX_QUARANTINED = 50
 _QUARANTINE_GRACE_SECONDS = 600
 
@@ -106,8 +106,8 @@ def install(
     scope, name = _destination(tx, actor, label, candidate.origin), candidate.name
     risk, reasons = candidate.verdict.risk, candidate.verdict.reasons
     sha256 = skill_versions.content_hash(candidate.files)
-    facts = {"name": name, "scope": scope.label, "sha256": sha256, "origin": candidate.origin}
-    facts |= {"risk": risk, "reasons": reasons}
+    facts: Json = {"name": name, "scope": scope.label, "sha256": sha256}
+    facts |= {"origin": candidate.origin, "risk": risk, "reasons": reasons}
     if risk == "high":
         del facts["sha256"]  # its files were not stored
         tx.log(actor, "skill.blocked", name, task=actor.task, **facts)
