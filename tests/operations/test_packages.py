@@ -1,14 +1,17 @@
 """Putting packages in place, updating them and exporting Workers."""
 
+import asyncio
 import json
 
 import pytest
 
+from hiclaw.control import packages as fetcher
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Approval, Schedule
 from hiclaw.domain.requests import ScheduleChange
 from hiclaw.files.unzip import write_archive
+from hiclaw.ledger.database import Ledger
 from hiclaw.operations import (
     approvals,
     dispatch,
@@ -80,6 +83,20 @@ def test_a_worker_takes_no_work_before_its_soul_is_there(books):
     assert books.work("ann").state == "done"
     books.run(reconcile.everything)
     assert not books.run(package_imports.awaited)
+
+
+async def test_a_fetch_that_a_stopped_server_owed_is_made_at_the_next_start(books):
+    body = books.bodies.put(archive(FILES))
+    books.run(package_imports.upload, books.admin, "kit", body)
+    books.create("Worker", "ann", package=f"oss://{package_imports.upload_key('kit', body.hash)}")
+    ledger = Ledger(books.settings)
+    with ledger.signals.flag("work") as may_work:
+        fetching = asyncio.create_task(fetcher.run(ledger))
+        await may_work.wait()
+    fetching.cancel()
+    await asyncio.wait([fetching])
+    await ledger.close()
+    assert (shown(books)["phase"], read(books, "SOUL.md")) == ("Running", FILES["config/SOUL.md"])
 
 
 def test_a_failed_or_overtaken_update_leaves_the_worker_as_it_was(books):

@@ -19,6 +19,7 @@ from tests.support.packages import DIGEST, FILES, archive, by_explorer, by_finde
 LINK = zipfile.ZipInfo("config/link")
 LINK.external_attr = (stat.S_IFLNK | 0o777) << 16
 CLEAN = archive(FILES)
+BLOCKS = ("hiclaw-builtin", "hiclaw-team-context", "agentteams-builtin")
 
 
 def parsed(content):
@@ -39,6 +40,11 @@ def test_a_packages_own_folders_are_not_taken_for_a_wrapper():
     assert list(parsed(archive(only_skill)).skills) == ["minutes"]
     assert parsed(archive({f"config/{p}": text for p, text in FILES.items()})) == parsed(CLEAN)
     assert parsed(archive({"a/b/SOUL.md": "A"})).prompts == {"soul": "A"}
+
+
+def test_blocks_that_another_server_managed_are_dropped():
+    managed = (f"<!-- {name}-start -->\nTheirs\n<!-- {name}-end -->\n\n" for name in BLOCKS)
+    assert parsed(archive({"AGENTS.md": "".join(managed) + "Mine"})).prompts == {"agents": "Mine"}
 
 
 @pytest.mark.parametrize(

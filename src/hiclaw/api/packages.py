@@ -50,6 +50,7 @@ async def status(name: str, actor: Who, ledger: Books) -> Json:
 async def export(name: str, actor: Who, ledger: Books) -> Response:
     found = await ledger.read(package_exports.gather, actor, name)
     content = await asyncio.to_thread(write_archive, found.entries)
+    await asyncio.to_thread(package_imports.examine, content)  # refuse what would not import
     await ledger.write(package_exports.record, actor, name)
     headers = download_headers(f"{name}.zip") | {"X-HiClaw-Left-Out": ", ".join(found.left_out)}
     return Response(content, media_type="application/zip", headers=headers)

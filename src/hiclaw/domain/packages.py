@@ -20,10 +20,13 @@ PROMPTS = {"soul": "SOUL.md", "identity": "IDENTITY.md", "agents": "AGENTS.md"}
 # The fields of a spec that a package may suggest. None of them widens access.
 SETTINGS = ("model", "runtime", "skills")
 
+_MAX_PROMPT_BYTES = 400_000
 _FOLDERS = ("config", "skills", "crons")
 _TEXT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".sh", ".py", ".js")
 _MANAGED = re.compile(
-    r"<!-- ((?:hiclaw|agentteams)-(?:builtin|team-context))-start -->.*?<!-- \1-end -->\n*", re.S
+    r"<!-- ((?:hiclaw|agentteams)-(?:builtin|team-context))-start -->"
+    r"(?:(?!<!-- \1-).)*+<!-- \1-end -->\n*",
+    re.S,
 )
 
 
@@ -97,6 +100,8 @@ def _as_on_unix(path: str, content: bytes, executable: bool) -> tuple[bytes, boo
 
 
 def _prompt(name: str, content: bytes) -> str:
+    if len(content) > _MAX_PROMPT_BYTES:
+        raise Invalid(f"{name} has at most {_MAX_PROMPT_BYTES:,} bytes.")
     try:
         return own_text(decoded(content))
     except Invalid as error:

@@ -8,7 +8,7 @@ import unicodedata
 import zipfile
 import zlib
 from contextlib import suppress
-from pathlib import PurePosixPath
+from itertools import pairwise
 
 from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid, TooLarge
@@ -78,9 +78,9 @@ def _files(entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
             raise Invalid(f"The archive's entry {path!r} must be stored or deflated.")
         if files.setdefault(path, entry) is not entry:
             raise Invalid(f"The archive holds {path!r} twice.")
-    for folder in {str(PurePosixPath(path).parent) for path in files}:
-        if clash := files.keys() & {folder, *map(str, PurePosixPath(folder).parents)}:
-            raise Invalid(f"The archive holds {min(clash)!r} as both a file and a folder.")
+    for path, following in pairwise(sorted(f"{path}/" for path in files)):
+        if following.startswith(path):
+            raise Invalid(f"The archive holds {path[:-1]!r} as both a file and a folder.")
     return files
 
 

@@ -15,8 +15,10 @@ from hiclaw.files.unzip import MAX_UNPACKED_BYTES
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory, files, package_imports, packages, resources
 
-_SECRET_FILES = (".env", ".env.*", "*.pem", "*.key", "id_*sa", "id_ed25519", ".netrc", ".npmrc")
-_SECRET_FILES += (".git", ".git-credentials", ".pypirc", ".ssh", ".aws", "credentials*")
+_SECRET_FILES = (
+    *(".env", ".env.*", "*.pem", "*.key", "id_*sa", "id_ed25519", ".netrc", ".npmrc"),
+    *(".git", ".git-credentials", ".pypirc", ".ssh", ".aws", "credentials*"),
+)
 _SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL", re.I)
 _SECRET = re.compile(
     rb"-----BEGIN [A-Z ]*PRIVATE KEY-----\s+[\w+/]{40}"
