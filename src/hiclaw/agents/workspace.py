@@ -1,8 +1,12 @@
 """The sandbox of one turn, started when a tool first needs it."""
 
 import posixpath
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files as package_files
 
+from hiclaw.domain import skills
 from hiclaw.domain.access import Actor
 from hiclaw.domain.mounts import Mount, Placed
 from hiclaw.domain.records import Account, Conversation, Lease
@@ -15,6 +19,8 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import file_access, files
 from hiclaw.sandbox.sandboxes import Ran, Sandbox, Sandboxes
 from hiclaw.sandbox.working_copy import WorkingCopy
+
+COMMAND_PATH = "/root/.local/bin/hiclaw"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +69,13 @@ class Workspace:
             self._env = await self._surroundings.doors.open(self.sandbox, caller, gateway=True)
             self._env |= await self._surroundings.mcp.prepare(self.sandbox, caller)
             self._env |= _identity(actor.account)
+            await _install_command(self.sandbox)
         if self.outdated:
             self.outdated = False
             await self._copy.update(*await self._ledger.read(_contents, self._lease.scope))
 
-    async def run(self, command: str, timeout: float) -> Ran:
-        return await self.sandbox.run(command, self.copy.folder, self._env, timeout)
+    async def run(self, command: str, timeout: float, spill: str = "") -> Ran:
+        return await self.sandbox.run(command, self.copy.folder, self._env, timeout, spill)
 
     def resolve(self, path: str) -> str:
         return posixpath.join(self.copy.folder, path.replace("~/", "/root/", path.startswith("~/")))
@@ -81,7 +88,23 @@ class Workspace:
 
 def _contents(tx: Tx, conversation_id: str) -> tuple[list[Mount], dict[str, Placed]]:
     mounts = file_access.mounts_for(tx, tx.one(Conversation, id=conversation_id))
-    return mounts, files.snapshot(tx, mounts)
+    return mounts, {
+        key: replace(file, executable=True) if skills.is_script(key) else file
+        for key, file in files.snapshot(tx, mounts).items()
+    }
+
+
+async def _install_command(sandbox: Sandbox) -> None:
+    async def body() -> AsyncIterator[bytes]:
+        yield _command()
+
+    placed = [[COMMAND_PATH, len(_command()), 0o755]]
+    await sandbox.place(body(), folders=[], sealed=[], removed=[], files=placed)
+
+
+@cache
+def _command() -> bytes:
+    return package_files("hiclaw.sandbox").joinpath("command.py").read_bytes()
 
 
 def _identity(agent: Account) -> dict[str, str]:

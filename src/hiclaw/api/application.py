@@ -21,12 +21,13 @@ from hiclaw.api import (
     rooms,
     sessions,
     skills,
+    store,
     system,
     tasks,
     usage,
 )
 from hiclaw.api import services as published_services
-from hiclaw.api.context import Parts, Services
+from hiclaw.api.context import API_PREFIX, Parts, Services
 from hiclaw.domain.errors import NeedsApproval, Refusal
 from hiclaw.domain.fields import explain
 from hiclaw.domain.text import storable
@@ -37,11 +38,15 @@ MAX_BODY_BYTES = 2 << 20
 
 
 def for_sandboxes(services: Services) -> FastAPI:
-    """The gateway alone."""
+    """The gateway, and the API without logins, Matrix or the routes that take secrets."""
     app = FastAPI(title="HiClaw", version=VERSION, openapi_url=None, max_body_size=MAX_BODY_BYTES)
     app.state.services = services
     app.include_router(models.router)
     app.include_router(mcp.gateway_router)
+    core = (rooms, tasks, files, resources, plans, system, usage, egress, published_services)
+    for module in (*core, skills, registries, packages, memory):
+        app.include_router(module.router, prefix=API_PREFIX)
+    app.add_exception_handler(NeedsApproval, _ask_a_person)
     for kind in (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _refuse)
     return app
@@ -51,23 +56,10 @@ def create(services: Services) -> FastAPI:
     app = for_sandboxes(services)
     app.include_router(matrix.callbacks)
     app.include_router(matrix.router)
-    core = (rooms, tasks, files, sessions, resources, plans, system)
-    for module in (
-        *core,
-        providers,
-        usage,
-        mcp,
-        egress,
-        published_services,
-        skills,
-        registries,
-        packages,
-        memory,
-    ):
-        app.include_router(module.router, prefix="/api/v1")
+    for module in (sessions, providers, mcp, store):
+        app.include_router(module.router, prefix=API_PREFIX)
     app.get("/healthz", include_in_schema=False)(_health)
     app.get("/readyz", include_in_schema=False)(_readiness)
-    app.add_exception_handler(NeedsApproval, _ask_a_person)
     return app
 
 

@@ -17,8 +17,9 @@ from hiclaw.gateway.providers import Providers
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix.client import MatrixClient
 from hiclaw.matrix.synapse import Synapse
-from hiclaw.operations import credentials
+from hiclaw.operations import credentials, sandbox_callers
 
+API_PREFIX = "/api/v1"
 # Browsers let another site's page send our cookie, but never with a header of its choosing.
 CSRF_HEADER = "X-HiClaw-Console"
 
@@ -74,17 +75,27 @@ def secret_of(request: Request) -> str:
     return cookie
 
 
+def _from_sandbox(request: Request) -> Caller | None:
+    found: Caller | None = request.scope.get("state", {}).get("caller")
+    return found
+
+
 async def gateway_caller(request: Request) -> Caller:
     """A sandbox is known by its stream, and anyone else by a key."""
-    if from_sandbox := request.scope.get("state", {}).get("caller"):
-        assert isinstance(from_sandbox, Caller)
+    if from_sandbox := _from_sandbox(request):
         return from_sandbox
     secret = request.headers.get("x-api-key") or secret_of(request)
     return Caller((await ledger_of(request)).peek(credentials.authenticate, secret))
 
 
 async def caller(request: Request) -> Actor:
-    actor = await (await ledger_of(request)).read(credentials.authenticate, secret_of(request))
+    ledger = await ledger_of(request)
+    if from_sandbox := _from_sandbox(request):
+        path = request.scope["path"].removeprefix(f"{API_PREFIX}/")
+        changes = None if request.method in ("GET", "HEAD") else path
+        actor = await ledger.read(sandbox_callers.admit, from_sandbox.lease, changes)
+    else:
+        actor = await ledger.read(credentials.authenticate, secret_of(request))
     if actor.account.role == "consumer":
         raise Forbidden("This key is for model calls only.")
     request.state.actor = actor

@@ -1,3 +1,14 @@
+"""The skills that an agent has."""
+
 from fastapi import APIRouter
 
+from hiclaw.api.context import Books, Who
+from hiclaw.domain.records import Json
+from hiclaw.operations import skills
+
 router = APIRouter(tags=["skills"])
+
+
+@router.get("/skills")
+async def listing(actor: Who, ledger: Books, agent: str = "") -> Json:
+    return await ledger.read(skills.listing, actor, agent)

@@ -1,9 +1,26 @@
 """Which tools an agent has in a conversation."""
 
-from hiclaw.agents.tools import connected, coordinating, handing_in, hands, organising, publishing
+from collections.abc import Iterable
+
+from hiclaw.agents.tools import (
+    administering,
+    connected,
+    coordinating,
+    handing_in,
+    hands,
+    loading,
+    looking_up,
+    memory,
+    organising,
+    publishing,
+    registries,
+    sharing,
+    templates,
+)
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain.records import Account, Conversation, Task
 from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import builtin_skills, skills
 
 _HANDS = [hands.bash, hands.read, hands.write, hands.edit]
 _HANDING_IN = [handing_in.submit, handing_in.ask]
@@ -14,11 +31,62 @@ _COORDINATING = [
     coordinating.steer_task,
     coordinating.status,
     coordinating.read_file,
-    organising.manage,
 ]
+_LOOK = looking_up.look_up
+_MANAGING = [_LOOK, organising.manage]
+_PLANNING = [_LOOK, coordinating.create_project]
+_IN_ROOMS_ONLY = (coordinating.create_project, organising.schedule)
+_BY_SKILL: dict[str, list[Tool]] = {
+    "budget-management": [_LOOK, administering.set_budget],
+    "channel-management": [*_MANAGING, sharing.post],
+    "file-sync-management": [_LOOK, sharing.share_file],
+    "find-skills": registries.TOOLS,
+    "hiclaw-find-worker": templates.TOOLS,
+    "human-management": _MANAGING,
+    "mcp-server-management": [_LOOK, administering.grant_mcp, administering.allow_host],
+    "model-switch": _MANAGING,
+    "project-management": _PLANNING,
+    "service-publishing": [*_MANAGING, administering.manage_service],
+    "task-management": [organising.schedule],
+    "team-management": _MANAGING,
+    "team-project-management": _PLANNING,
+    "team-task-management": [_LOOK, sharing.share_file, organising.schedule],
+    "worker-lifecycle": [*_MANAGING, organising.worker_state],
+    "worker-management": [*_MANAGING, organising.worker_state],
+}
 
 
 def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
+    """Those that its model is shown."""
+    of_role = {tool.name: tool for tool in _of_skills(agent, _BY_SKILL)}
+    brought: list[Tool] = []
+    for held in skills.loaded(tx, agent, conversation):
+        brought += _of_skills(agent, [held.name])
+        brought += [of_role[name] for name in held.skill.allowed_tools if name in of_role]
+    return _with(tx, agent, conversation, brought)
+
+
+def usable_by(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
+    """Those that it may call. Loading a skill saves words; it grants nothing."""
+    return _with(tx, agent, conversation, _of_skills(agent, _BY_SKILL))
+
+
+def _of_skills(agent: Account, names: Iterable[str]) -> list[Tool]:
+    own = builtin_skills.of_role(agent.role)
+    return [tool for name in names if name in own for tool in _BY_SKILL.get(name, ())]
+
+
+def _with(tx: Tx, agent: Account, conversation: Conversation, brought: list[Tool]) -> list[Tool]:
+    tools = _always(tx, agent, conversation)
+    if conversation.kind == "room":
+        tools += brought
+    elif conversation.kind == "task":
+        tools += [tool for tool in brought if tool not in _IN_ROOMS_ONLY]
+    once = {tool.name: tool for tool in tools}
+    return [tool for name, tool in once.items() if agent.tool_rules.get(name) != "deny"]
+
+
+def _always(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
     works = agent.role == "worker"
     tools: list[Tool]
     if conversation.kind == "review":
@@ -27,12 +95,11 @@ def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
             handing_in.review,
         ]
     elif conversation.kind == "room":
-        tools = [*(_HANDS if works else [*_COORDINATING, coordinating.create_project])]
-        tools.append(organising.schedule)
+        tools = [*_HANDS, organising.schedule] if works else [*_COORDINATING]
     else:
         tools = [*(_HANDS if works else _COORDINATING), *_HANDING_IN]
         if tx.one(Task, id=conversation.task).return_to:
             tools.append(handing_in.request_revision)
     for optional in (connected, publishing):
         tools += optional.tools_for(tx, agent, conversation)
-    return [tool for tool in tools if agent.tool_rules.get(tool.name) != "deny"]
+    return [*tools, *memory.tools_for(agent), loading.load_skill]

@@ -15,6 +15,7 @@ from hiclaw.domain.records import Json
 from hiclaw.domain.requests import Amendment, ProjectRequest, Replan, TaskRequest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
+    background,
     directory,
     file_access,
     planning,
@@ -23,7 +24,6 @@ from hiclaw.operations import (
     steering,
     task_views,
     tasks,
-    turns,
 )
 
 MAX_LISTED = 40
@@ -138,7 +138,7 @@ def status(tx: Tx, actor: Actor, args: Status) -> str:
     found = task_views.visible(tx, actor, **({} if args.about else {"state": (*OPEN, "failed")}))
     wanted = args.about.casefold()
     found = [t for t in found if wanted in f"{t.title} {t.assignee} {t.project}".casefold()]
-    staff = [f"- {name}: {about}" for name, about in turns.roster(tx, actor).items()]
+    staff = [f"- {name}: {about}" for name, about in background.roster(tx, actor).items()]
     staff = [line for line in staff if wanted in line.casefold()]
     lines = [f"Workers and Teams: {len(staff)}", *staff[:MAX_LISTED]]
     lines.append(f"{'Tasks' if wanted else 'Unfinished tasks'}: {len(found)}")

@@ -13,12 +13,14 @@ from hiclaw.domain.records import Json, Kind, Schedule
 from hiclaw.domain.requests import ScheduleChange, ScheduleRequest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import resources, schedules
+from hiclaw.operations.worker_state import act
 
 
 class Hire(Arguments):
     name: Annotated[Line, Field(description="Lower-case letters, digits and hyphens")]
     soul: Annotated[Text, Field(description="Its role and strengths, in a few sentences")] = ""
     model: Annotated[Line, Field(description="Only if the person named one")] = ""
+    skills: list[Line] = []
 
 
 class Manage(Arguments):
@@ -26,6 +28,11 @@ class Manage(Arguments):
     kind: Kind
     name: Line
     spec: Json = {}
+
+
+class Rest(Arguments):
+    name: Line
+    action: Literal["wake", "sleep"]
 
 
 class Recurring(Arguments):
@@ -40,15 +47,20 @@ class Recurring(Arguments):
 def create_worker(tx: Tx, actor: Actor, args: Hire) -> str:
     """Hire a Worker. It can take work at once."""
     fields = {name: value for name, value in args.model_dump().items() if value or name == "name"}
-    return f"Hired {resources.create(tx, actor, 'Worker', fields).name}."
+    outcome = resources.create(tx, actor, "Worker", fields)
+    return "\n".join([f"Hired {outcome.name}.", *outcome.notes])
+
+
+@LedgerTool
+def worker_state(tx: Tx, actor: Actor, args: Rest) -> str:
+    """Wake a Worker, or rest one that has no work."""
+    return f"{args.name} is {act(tx, actor, args.name, args.action)['phase']}."
 
 
 @LedgerTool
 def manage(tx: Tx, actor: Actor, args: Manage) -> str:
-    """Create, update or delete a resource. `spec` for a Worker: soul, model, state (Running or
-    Stopped). Team: description, leader {name, soul}, workers [{name, soul}]. Human: displayName,
-    email, permissionLevel (1 all, 2 listed Teams and Workers, 3 listed Workers), accessibleTeams,
-    accessibleWorkers."""
+    """Create, update or delete a resource. `spec` for a Worker: soul, skills, model, state
+    (Running or Stopped). The skill for each other kind gives its fields."""
     if args.action == "create":
         outcome = resources.create(tx, actor, args.kind, args.spec | {"name": args.name})
     elif args.action == "update":
