@@ -1,5 +1,7 @@
 """The layout of the file store, which sandboxes see under one folder."""
 
+from pathlib import PurePosixPath
+
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.records import MANAGER, Account, HandedIn
 
@@ -7,6 +9,11 @@ SANDBOX_ROOT = "/root/hiclaw-fs"
 KNOWLEDGE = "shared/knowledge/"
 TASKS = "shared/tasks/"
 PROJECTS = "shared/projects/"
+PRIVATE = "private/"
+RUNTIMES = "shared/runtimes/"
+QUARANTINE = "quarantine/"
+# Each folder directly under one of these is somebody's; the last is the Manager's own.
+OWNED = (TASKS, PROJECTS, PRIVATE, "agents/", "teams/", "manager/")
 INPUTS = "base/"
 TASK_DOCUMENTS = ("spec.md", "meta.json", "result.md")
 PROJECT_DOCUMENTS = ("plan.md", "meta.json")
@@ -22,6 +29,9 @@ IGNORED_FOLDERS = (
     ".hypothesis",
     ".tox",
 )
+SYNC_STATE = ".hiclaw-sync"
+# A repository's hooks and settings run programs, so it never passes to or from a person's machine.
+LOCAL_FOLDERS = frozenset({SYNC_STATE, ".git", *IGNORED_FOLDERS})
 MAX_KEY_BYTES = 1024
 MAX_NAME_BYTES = 255
 MAX_FILE_BYTES = 1 << 30
@@ -65,6 +75,39 @@ def split_owner(key: str, prefix: str) -> tuple[str, str] | None:
         return None
     owner, _, rest = key.removeprefix(prefix).partition("/")
     return owner, rest
+
+
+def folder_of(key: str) -> str:
+    """The task's, project's, Team's, agent's or other top folder that a key counts towards."""
+    folders = key.split("/")[:-1]
+    depth = 2 if key.startswith(("shared/", "agents/", "teams/", PRIVATE)) else 1
+    depth += key.startswith((TASKS, PROJECTS, RUNTIMES))
+    return "".join(f"{name}/" for name in folders[:depth])
+
+
+def is_within(key: str, path: str) -> bool:
+    """Whether `key` is the file `path`, or lies in the folder of that name."""
+    return not path or key == path or key.startswith(f"{path}/")
+
+
+def conflict_copy(key: str, body_hash: str) -> str:
+    """Where the losing one of two concurrent edits is kept."""
+    path = PurePosixPath(key)
+    return str(path.with_name(f"{path.stem[:40]}.conflict-{body_hash[:8]}{path.suffix[:16]}"))
+
+
+def is_document(key: str) -> bool:
+    """Whether code renders this key, or keeps its name for itself."""
+    if in_task := split_owner(key, TASKS):
+        return in_task[1].partition("/")[0] in TASK_DOCUMENTS or in_task[1] == "base"
+    in_project = split_owner(key, PROJECTS)
+    return bool(in_project and in_project[1].partition("/")[0] in PROJECT_DOCUMENTS)
+
+
+def planned_project(key: str) -> str | None:
+    """The project whose plan.md this is."""
+    in_project = split_owner(key, PROJECTS)
+    return in_project[0] if in_project and in_project[1] == "plan.md" else None
 
 
 def is_task_output(path: str) -> bool:

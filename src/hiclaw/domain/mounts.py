@@ -1,6 +1,6 @@
 """Which stored files a sandbox holds, and which of them it may change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hiclaw.domain import keys
 from hiclaw.domain.records import HandedIn
@@ -13,6 +13,12 @@ class Mount:
     prefix: str
     writable: bool = False
     frozen: list[HandedIn] | None = None
+    only: tuple[str, ...] = ()  # if any, the folders to which `writable` is limited
+    spared: tuple[str, ...] = ()  # folders that stay read-only
+
+    def lets_write(self, key: str) -> bool:
+        is_open = key.startswith(self.only or self.prefix) and not key.startswith(self.spared)
+        return self.writable and is_open
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +43,25 @@ class Change:
     executable: bool = False
 
 
+def widened(mounts: list[Mount], added: list[Mount]) -> list[Mount]:
+    """Both lists as one. What lies within another mount only makes that part writable."""
+    merged = list(mounts)
+    for new in sorted(added, key=lambda mount: len(mount.prefix)):
+        outer = next((mount for mount in merged if new.prefix.startswith(mount.prefix)), None)
+        if outer is None:
+            # A sandbox locks a read-only folder whole, so it must know of writable ones inside.
+            inner = [m.prefix for m in merged if m.writable and m.prefix.startswith(new.prefix)]
+            is_mixed = inner and not new.writable
+            merged.append(replace(new, writable=True, only=tuple(inner)) if is_mixed else new)
+        elif new.writable and outer.frozen is None and not outer.lets_write(new.prefix):
+            only = (*outer.only, new.prefix) if outer.only or not outer.writable else ()
+            spared = outer.spared + new.spared
+            merged[merged.index(outer)] = replace(outer, writable=True, only=only, spared=spared)
+    return merged
+
+
 def is_writable(mounts: list[Mount], key: str) -> bool:
-    if not any(mount.writable and key.startswith(mount.prefix) for mount in mounts):
+    if not any(mount.lets_write(key) for mount in mounts):
         return False
     if in_task := keys.split_owner(key, keys.TASKS):
         return keys.is_task_output(in_task[1])

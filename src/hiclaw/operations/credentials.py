@@ -32,19 +32,22 @@ def new_password() -> str:
 def issue(
     tx: Tx,
     name: str,
-    kind: Literal["token", "session", "key", "invitation"],
+    kind: Literal["token", "session", "key", "invitation", "files"],
     lifetime: float | None = None,
+    scope: Json | None = None,
 ) -> str:
     secret = f"hc-{kind}-{secrets.token_urlsafe(32)}"
-    tx.add(Credential(fingerprint(secret), name, kind, lifetime and tx.now + lifetime))
+    tx.add(Credential(fingerprint(secret), name, kind, lifetime and tx.now + lifetime, scope))
     return secret
 
 
 def authenticate(tx: Tx, secret: str) -> Actor:
     """An agent's key acts within the task it is running, and so for that task's person."""
-    credential = _valid(tx, secret)
+    credential = valid(tx, fingerprint(secret))
     if credential is None or credential.kind == "invitation":
         raise Unauthenticated("The token is wrong, revoked or expired.")
+    if credential.kind == "files":
+        raise Unauthenticated("This token is for the files API only.")
     account = tx.one(Account, name=credential.account)
     if account.is_agent and (task := tx.first(Task, assignee=account.name, state="running")):
         person = directory.account(tx, task.person)
@@ -111,7 +114,7 @@ def welcome_again(tx: Tx, name: str) -> None:
 
 
 def invited(tx: Tx, secret: str) -> Account:
-    credential = _valid(tx, secret)
+    credential = valid(tx, fingerprint(secret))
     if credential is None or credential.kind != "invitation":
         raise Unauthenticated("This invitation is used or expired. Ask the admin for a new one.")
     return tx.one(Account, name=credential.account)
@@ -152,8 +155,8 @@ def _consumer(tx: Tx, name: str) -> Account | None:
     return directory.lookup(tx, name) or tx.first(Account, name=worker, role=("worker", "leader"))
 
 
-def _valid(tx: Tx, secret: str) -> Credential | None:
-    credential = tx.first(Credential, hash=fingerprint(secret))
+def valid(tx: Tx, secret_hash: str) -> Credential | None:
+    credential = tx.first(Credential, hash=secret_hash)
     if credential and credential.expires_at and credential.expires_at < tx.now:
         return None
     return credential

@@ -1,16 +1,19 @@
 """Versions of stored files, and the documents that code renders among them."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import PurePosixPath
 
-from hiclaw.domain import documents, keys, plans
+from hiclaw.domain import documents, keys, memory, plans
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Conflict
+from hiclaw.domain.errors import Conflict, Forbidden, Refusal
 from hiclaw.domain.mounts import Change, Mount, Placed
-from hiclaw.domain.records import Dependency, File, HandedIn, Project, Room, Task
+from hiclaw.domain.records import SYSTEM, Dependency, File, HandedIn, Project, Room, Task
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import IS_SET, Tx, under
-from hiclaw.operations import directory, rooms
+from hiclaw.operations import directory, file_leases, file_quota, file_rights, rooms
+
+MOST_NOTES_LOGGED = 20
 
 
 def live(tx: Tx, prefix: str, limit: int | None = None) -> list[File]:
@@ -29,12 +32,25 @@ def text_of(tx: Tx, key: str, most: int = -1) -> str | None:
 
 
 def write(tx: Tx, author: str, change: Change, origin: str = "") -> File:
-    """Add a version, whatever the last one was."""
+    """Add a version, whatever the last one was. Leases and quotas bind all but the server."""
+    if not _is_server(author):
+        file_leases.require_free(tx, author, change.key)
+    return _add_version(tx, author, change, origin)
+
+
+def _is_server(author: str) -> bool:
+    return author.partition("/")[0] == SYSTEM
+
+
+def _add_version(tx: Tx, author: str, change: Change, origin: str = "") -> File:
     last = latest(tx, change.key)
     if last and (last.hash, last.executable) == (change.hash, change.executable):
         return last
     if change.hash and not (last and last.hash):
         _require_free_path(tx, change.key)
+    if not _is_server(author):
+        file_quota.require_room(tx, change.key, change.size - (last.size if last else 0))
+    file_quota.count(tx, last, change)
     if last:
         tx.change(last, current=False)
     tx.signal("files", change.key, origin)
@@ -58,25 +74,39 @@ def copy_into(tx: Tx, author: str, folder: str, handed_in: list[HandedIn]) -> No
 def save_step(
     tx: Tx, actor: Actor, changes: list[Change], origin: str
 ) -> tuple[dict[str, int], list[str]]:
-    """Commit a step's changes: the new versions, and a note on each that met a newer one."""
+    """Commit a step's changes: the new versions, and a note on each that was not taken as it is."""
     versions, notes = {}, []
     # Deletions go first, so that a folder can take a file's name in one step.
     for change in sorted(changes, key=lambda change: change.hash is not None):
-        last = latest(tx, change.key)
-        stale = last and last.hash and last.version != change.base and last.hash != change.hash
         try:
-            if not (last and stale):
-                versions[change.key] = write(tx, actor.name, change, origin).version
+            if protected := memory.why_protected(actor, change.key):
+                raise Forbidden(protected)
+            if not (why := _objection(tx, actor, change)):
+                versions[change.key] = _add_version(tx, actor.name, change, origin).version
             elif change.hash is None:
-                notes.append(f"{change.key} was not deleted: {last.author} changed it meanwhile.")
+                notes.append(f"{change.key} was not deleted: {why}")
             else:
-                path = PurePosixPath(change.key)
-                copy = path.with_stem(f"{path.stem[:50]}.conflict-{change.hash[:8]}")
-                write(tx, actor.name, Change(str(copy), 0, change.hash, change.size))
-                notes.append(f"{last.author} changed {change.key} meanwhile. Yours is {copy.name}.")
-        except Conflict as refusal:
+                copy = keys.checked(keys.conflict_copy(change.key, change.hash))
+                _add_version(tx, actor.name, replace(change, key=copy))
+                notes.append(f"{why} Yours is {PurePosixPath(copy).name}.")
+        except Refusal as refusal:
             notes.append(f"Not saved: {refusal}")
+    if notes:
+        told = notes[:MOST_NOTES_LOGGED]
+        tx.log(actor, "file.not_saved", actor.name, task=actor.task, notes=told, total=len(notes))
     return versions, notes
+
+
+def _objection(tx: Tx, actor: Actor, change: Change) -> str | None:
+    last = latest(tx, change.key)
+    if last and last.version != change.base and last.hash != change.hash:
+        if last.hash:
+            return f"{last.author} changed {change.key} meanwhile."
+        if change.base > 0:
+            return f"{last.author} deleted {change.key} meanwhile."
+    if change.hash is None and file_rights.lacks_delete(tx, actor, change.key):
+        return "your accessEntries leave out `delete`."
+    return file_leases.obstacle(tx, actor.name, change.key)
 
 
 def freeze(tx: Tx, task: Task, *, inputs: bool = False) -> list[HandedIn]:
