@@ -25,7 +25,7 @@ def many_small():
 
     def write(asked):
         if asked.step:
-            saves.append(time.time() - float(asked.results.split()[-1]))
+            saves.append(time.time() - float(asked.results[-1].split()[-1]))
         if asked.step > EDITS:
             return call("submit", summary="Done.")
         command = f"echo {asked.step} >>d0/{asked.step}.txt" if asked.step else MAKE
@@ -35,7 +35,7 @@ def many_small():
         asked_at.append(time.time())
         if not asked.step:
             return call("bash", command=CLOCK)
-        loads.append(float(asked.results.split()[-1]) - asked_at[0])
+        loads.append(float(asked.results[-1].split()[-1]) - asked_at[0])
         return asyncio.sleep(3600)
 
     with fresh_server() as server:

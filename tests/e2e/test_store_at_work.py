@@ -22,8 +22,8 @@ def test_a_destroyed_sandbox_loses_only_the_step_in_flight(server, api, model):
     server.running("bwrap")[0].kill()
     api.wait_task(task, "done", timeout=90)
     *_, lost, after = model.requests_of("survivor")
-    assert "The sandbox was lost" in lost.results
-    assert "empty, many, meta.json, spec.md, zeros, 脚本.sh\nran\n3000000" in after.results
+    assert "The sandbox was lost" in lost.results[-1]
+    assert "empty, many, meta.json, spec.md, zeros, 脚本.sh\nran\n3000000" in after.results[-1]
 
 
 def test_collection_from_the_command_line(server, api):

@@ -16,6 +16,7 @@ from hiclaw.domain.library_records import PackageUse, SkillVersion
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Approval, Entry, File, Message, Setting
 from hiclaw.files.store import digest
+from hiclaw.gateway.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import collection, files
@@ -28,7 +29,6 @@ HOLDERS = [
     lambda h: Service("s", "w", "admin", {}, 0, files=[{"hash": h}]),
     lambda h: SkillVersion("skills/", "s", [{"hash": h}], {}, "admin", 0),
     lambda h: PackageUse("w", f"store://{h}.zip", "ready", {}, 0),
-    lambda h: McpServer("m", {"files": h}, "", [], 0),
     lambda h: Entry("c", {"images": [{"body": h}]}),
     lambda h: Setting("unheard-of", {h: True}),
 ]
@@ -67,6 +67,17 @@ async def test_every_holder_keeps_its_body_and_the_rest_goes(ledger):
     assert left(ledger) == set(held)
 
 
+async def test_a_hash_that_is_only_stored_encrypted_counts(ledger, tmp_path):
+    archive = old(ledger, b"an MCP server's files")
+    sealed = Vault(tmp_path).seal(json.dumps({"files": archive}))
+    await ledger.write(Tx.add, McpServer("m", {}, sealed, [], 0))
+    await collector.collect(ledger, SERVER)
+    (tmp_path / "secret.key").unlink()
+    with pytest.raises(Conflict, match="No body was removed"):
+        await collector.collect(ledger, SERVER)
+    assert left(ledger) == {archive}
+
+
 async def test_a_list_that_waits_for_approval_keeps_what_it_names(ledger):
     listed = old(ledger, b"page")
     manifest = old(ledger, json.dumps([{"hash": listed}]).encode())
@@ -90,8 +101,8 @@ async def test_uploads_that_the_ledger_has_yet_to_name_are_spared(ledger):
 async def test_a_body_stored_again_after_the_snapshot_is_spared(ledger, monkeypatch):
     body, referred = old(ledger, b"again"), collection.referred
 
-    def then_store(tx, stored):
-        found = referred(tx, stored)
+    def then_store(*arguments):
+        found = referred(*arguments)
         ledger.bodies.put(b"again")
         return found
 

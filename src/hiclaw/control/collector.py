@@ -6,10 +6,11 @@ import time
 import structlog
 
 from hiclaw.domain.access import SERVER, Actor
-from hiclaw.domain.errors import Conflict, Refusal
+from hiclaw.domain.errors import CannotStart, Conflict, Refusal
 from hiclaw.domain.records import Json
 from hiclaw.files.folder import HASH, Listed
 from hiclaw.files.store import SPARE_SECONDS, BodyStore
+from hiclaw.gateway.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations import collection
 
@@ -45,7 +46,11 @@ async def collect(
     await ledger.read(collection.require_free, actor)
     forgotten = 0 if dry_run else await ledger.write(collection.forget_old_versions, actor)
     stored = await asyncio.to_thread(lambda: {body.hash: body for body in bodies.listing()})
-    referred = await ledger.read(collection.referred, set(stored))
+    try:
+        unseal = Vault(ledger.settings.data_dir).open
+        referred = await ledger.read(collection.referred, set(stored), unseal)
+    except CannotStart as error:
+        raise Conflict(f"No body was removed, as a secret may name one. {error}") from None
     unused = {name for name, body in stored.items() if body.stored_at < since} - referred.bodies
     if unused:
         lists = [stored[name] for name in referred.lists]

@@ -1,6 +1,6 @@
 """Which bodies the ledger refers to, how long old versions stay, and holds on collection."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -21,13 +21,13 @@ class Referred:
     lists: set[str] = field(default_factory=set)  # those that may name further bodies
 
 
-def referred(tx: Tx, stored: set[str]) -> Referred:
+def referred(tx: Tx, stored: set[str], unseal: Callable[[str], str]) -> Referred:
     """Any hash anywhere in the ledger counts, so that a new kind of holder needs no code here.
 
     Only the audit log does not: it tells of bodies, and hands none out.
     """
     named = {
-        record: {found for found in _hashes(tx, table) if found in stored}
+        record: {found for found in _hashes(tx, table, unseal) if found in stored}
         for record, table in TABLES.items()
         if record is not Event
     }
@@ -35,11 +35,16 @@ def referred(tx: Tx, stored: set[str]) -> Referred:
     return Referred(bodies, (bodies - named[File]) | named[Approval])
 
 
-def _hashes(tx: Tx, table: sa.Table) -> Iterator[str]:
+def _hashes(tx: Tx, table: sa.Table, unseal: Callable[[str], str]) -> Iterator[str]:
     texts = [sa.cast(c, sa.Text) for c in table.columns if isinstance(c.type, sa.String | sa.JSON)]
     long_enough = sa.or_(sa.false(), *(sa.func.length(text) >= 64 for text in texts))
     for row in tx.connection.execute(sa.select(sa.null(), *texts).where(long_enough)):
         yield from HASH.findall(" ".join(filter(None, row)))
+    # An MCP server's archive, for one, is named only in its encrypted connection.
+    for column in table.columns:
+        if column.name.startswith("sealed"):
+            for sealed in tx.connection.scalars(sa.select(column).where(column != "")):
+                yield from HASH.findall(unseal(sealed))
 
 
 def require_free(tx: Tx, actor: Actor) -> None:

@@ -193,40 +193,51 @@ def place(channel: Channel, folders: Any, sealed: Any, removed: Any, files: Any)
     channel.send({})
 
 
+def entries_of(folder: str) -> Iterator[os.DirEntry[str]]:
+    # Through a descriptor, the kernel need not walk the whole path again for each file.
+    descriptor = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        yield from os.scandir(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def scan(channel: Channel, folders: list[str], ignored: list[str]) -> None:
     """Report what differs from the last scan. Links are never followed."""
-    found: dict[str, os.stat_result] = {}
-    unreadable = []
+    differing: dict[str, os.stat_result] = {}
+    unseen, skipped, unreadable = set(known), set(ignored), []
     stack = [folder for folder in folders if not os.path.islink(folder)]
     while stack:
         folder = stack.pop()
         try:
-            entries = list(os.scandir(folder))
+            for entry in entries_of(folder):
+                if entry.name in skipped:
+                    continue
+                path = f"{folder}/{entry.name}"
+                try:
+                    if entry.is_dir(follow_symlinks=False):
+                        stack.append(path)
+                        continue
+                    info = entry.stat(follow_symlinks=False)
+                except OSError:
+                    unreadable.append(path)
+                    continue
+                unseen.discard(path)
+                if known.get(path) != signature(info):
+                    differing[path] = info
         except OSError as error:
             if not isinstance(error, (FileNotFoundError, NotADirectoryError)):
                 unreadable.append(f"{folder}/")
-            continue
-        for entry in entries:
-            try:
-                if entry.name in ignored:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    stack.append(entry.path)
-                else:
-                    found[entry.path] = entry.stat(follow_symlinks=False)
-            except OSError:
-                unreadable.append(entry.path)
     hidden = tuple(unreadable)
-    removed = [path for path in known if path not in found and not path.startswith(hidden)]
+    removed = sorted(path for path in unseen if not path.startswith(hidden))
     for path in removed:
         del known[path]
     changed, now = [], time.time_ns()
-    for path, info in found.items():
-        if known.get(path) != signature(info):
-            regular = stat.S_ISREG(info.st_mode)
-            unsettled = regular and abs(now - info.st_mtime_ns) < SETTLED_NS
-            known[path] = () if unsettled else signature(info)
-            changed.append([path, info.st_size, bool(info.st_mode & 0o100), regular])
+    for path, info in differing.items():
+        regular = stat.S_ISREG(info.st_mode)
+        unsettled = regular and abs(now - info.st_mtime_ns) < SETTLED_NS
+        known[path] = () if unsettled else signature(info)
+        changed.append([path, info.st_size, bool(info.st_mode & 0o100), regular])
     channel.send({"changed": changed, "removed": removed})
 
 
