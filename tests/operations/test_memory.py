@@ -1,8 +1,11 @@
 """What agents remember, for whom, and what they may change about themselves."""
 
+from dataclasses import replace
+
 import pytest
 
 from hiclaw.domain.errors import Forbidden, Invalid, NotFound, TooLarge
+from hiclaw.domain.library_records import SkillVersion
 from hiclaw.domain.mounts import Change, Mount
 from hiclaw.domain.records import Account, Conversation, File, Room
 from hiclaw.ledger.transaction import Tx, under
@@ -248,6 +251,16 @@ def test_an_agent_edits_itself_in_versions(office):
     ]:
         with pytest.raises((Invalid, TooLarge), match=refusal):
             edit(path, old, new)
+
+
+def test_an_installed_skill_is_not_the_agents_to_edit_until_it_is_removed(office):
+    edit = (memory_edits.edit_own, chatting(office, "manager"), "skills/tidy/SKILL.md", "", SKILL)
+    installed = SkillVersion("manager/skills/", "tidy", [{"path": "SKILL.md"}], {}, "admin", 0)
+    office.run(Tx.add, installed)
+    with pytest.raises(Forbidden, match="tidy was installed"):
+        office.run(*edit)
+    office.run(Tx.add, replace(installed, files=[]))
+    assert office.run(*edit).version == 1
 
 
 @pytest.mark.parametrize("room", ["dm-sam", "worker-bob"])

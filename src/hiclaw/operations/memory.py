@@ -6,7 +6,7 @@ from hiclaw.domain import keys, memory
 from hiclaw.domain.access import Actor
 from hiclaw.domain.memory import View
 from hiclaw.domain.mounts import Change, Mount
-from hiclaw.domain.records import MANAGER, SYSTEM, Account, Conversation, File, Task
+from hiclaw.domain.records import MANAGER, SYSTEM, Account, Conversation, File
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations import files, memory_index, memory_views, prompt_files, rooms
 
@@ -60,10 +60,6 @@ def mounts(tx: Tx, conversation: Conversation) -> list[Mount]:
     if person is None:
         return []
     return [Mount(memory.private_folder(person, tx.one(Account, name=conversation.agent)), True)]
-
-
-def note_outcome(tx: Tx, task: Task) -> None:
-    """Nothing is written: `memory_views.ended_since` reads outcomes from the tasks."""
 
 
 def forget_account(tx: Tx, account: Account) -> None:

@@ -5,11 +5,10 @@ import re
 from hiclaw.domain import keys, memory, skills, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, Invalid, TooLarge
-from hiclaw.domain.library_records import SkillVersion
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import File
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files, memory_views
+from hiclaw.operations import file_rights, files, memory_views, skill_versions
 
 MAX_NOTE_CHARS = 2000
 MAX_INSTRUCTION_BYTES = 100_000
@@ -45,8 +44,11 @@ def edit_own(tx: Tx, actor: Actor, path: str, old: str, new: str, shared: bool =
         raise Forbidden(refused)
     if key.startswith(home) and not memory.may_instruct(actor):
         raise Forbidden("Shared notes are rewritten only for the admin. Use `remember` to add one.")
-    if in_skill and tx.first(SkillVersion, folder=f"{home}skills/", name=in_skill[1]):
-        raise Forbidden(f"{in_skill[1]} was installed. Write your own under another name.")
+    if key.startswith(home):
+        file_rights.require(tx, actor, key, "write")
+    installed = in_skill and skill_versions.newest(tx, f"{home}skills/", in_skill[1])
+    if installed and installed.files:
+        raise Forbidden(f"{installed.name} was installed. Write your own under another name.")
     return _edit(tx, actor, key, old, new, is_note=bool(is_note))
 
 
