@@ -8,8 +8,9 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -141,7 +142,7 @@ class Folder:
                 return None
         return status
 
-    def opened(self, path: str) -> IO[bytes]:
+    def opened(self, path: str) -> BufferedReader:
         self.status(path)
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         return os.fdopen(os.open(self.root / path, flags), "rb")
@@ -150,7 +151,7 @@ class Folder:
         if agreed and agreed.stamp == stamp_of(status):
             return agreed.content
         with self.opened(path) as file:
-            body_hash = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            body_hash = hashlib.file_digest(file, "sha256").hexdigest()
         return Content(body_hash, bool(status.st_mode & stat.S_IXUSR))
 
     def is_still(self, path: str, seen: os.stat_result | None) -> bool:
