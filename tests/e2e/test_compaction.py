@@ -1,13 +1,16 @@
 import base64
 import io
+import json
 import re
 
 import pytest
+from aiohttp import web
 from PIL import Image
 
 from hiclaw.demo.scripted_model import Answer, call, together
 from tests.support import providers
 from tests.support.long_work import RULE, WINDOW, Labourer, extends, is_summary, said
+from tests.support.mcp_servers import web_server
 from tests.support.server import PROVIDER_KEY, Gate, Server, eventually, in_turn
 
 SUBMIT = call("submit", summary="Done.")
@@ -54,7 +57,7 @@ def test_the_brief_amendments_and_words_outlast_compactions(server, api):
     assert "Work goes on." in said(worker.summaries[1])
     assert not worker.refused
     assert task["usage"]["tokens"] > sum(a.size // 4 for a in worker.asked + worker.summaries)
-    steps = api.get(f"/tasks/{task_id}/steps")["steps"]
+    steps = api.get(f"/tasks/{task_id}/log")["steps"]
     assert sum(step["role"] == "result" for step in steps) == 46
 
 
@@ -152,6 +155,25 @@ def test_large_output_goes_to_a_file_that_is_not_handed_in(server, api, model):
     assert counted.split()[::2] == ["3000", "200000", "203000"]
     assert "go on with offset" in page
     assert max(map(len, (medium, large, page))) < WINDOW // 3
+
+
+def test_large_output_of_a_remote_tool_goes_to_a_file_too(server, api, model):
+    async def dump(request):
+        return web.Response(text="line\n" * 4000)
+
+    def script(asked):
+        path = "".join(re.findall(r"/tmp/hiclaw-output/\w+\.txt", said(asked)))
+        count = call("bash", command=f"grep -c line {path}")
+        return in_turn(call("call_tool", name="big/dump"), count, SUBMIT)(asked)
+
+    server.hire("lea", script)
+    with web_server(dump) as url:
+        tools = [{"name": "dump", "requestTemplate": {"url": url}}]
+        api.put("/mcp-servers/big", {"template": json.dumps({"server": {}, "tools": tools})})
+        api.put("/mcp-servers/big/grants/lea")
+        api.wait_task(api.new_task("lea"), "done")
+    shown, counted = model.requests_of("lea")[-1].results
+    assert (len(shown) < WINDOW // 3, counted) == (True, "4000\n")
 
 
 def test_an_edited_skill_reaches_the_next_step(server, api, model):

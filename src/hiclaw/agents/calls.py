@@ -16,6 +16,7 @@ from hiclaw.agents.tools.tool import (
     Seen,
     Tool,
 )
+from hiclaw.agents.window import MAX_OUTPUT_BYTES, cut
 from hiclaw.agents.workspace import Surroundings
 from hiclaw.domain import keys, text
 from hiclaw.domain.access import Actor
@@ -139,7 +140,8 @@ class Calls:
         except NeedsApproval as need:
             return await self._ledger.write(_hold_call, self._lease, call, need)
         except Refusal as refusal:
-            outcome = Outcome(call, text.storable(f"{tool.name} failed: {refusal}"), True)
+            problem = text.storable(f"{tool.name} failed: {refusal}")
+            outcome = Outcome(call, await self._set_aside(actor, call, problem), True)
         await self._ledger.write(_record, self._lease, [outcome], [], [])
         return outcome
 
@@ -151,7 +153,7 @@ class Calls:
                 await workspace.prepare(actor)
                 path = hands.output_path(call.name + call.arguments)
                 return await hands.within_window(workspace, output, path)
-        return output
+        return cut(output, MAX_OUTPUT_BYTES)
 
     async def _use(self, call: Call, tool: SandboxTool, arguments: Arguments) -> Outcome:
         try:
