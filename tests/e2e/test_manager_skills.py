@@ -15,8 +15,9 @@ _wishes = itertools.count()
 
 @pytest.fixture(scope="module")
 def chat(model, api):
-    def ask(skill, tool, /, *, person=api, agent="manager", room="manager", **arguments):
+    def ask(skill, tool, /, *, person=api, of="manager", **arguments):
         """The agent loads the skill and makes the call. Returns the call's result."""
+        room = of if of == "manager" else f"worker-{of}"
         wish, heard = f"wish {next(_wishes)}.", []
 
         def script(asked):
@@ -30,7 +31,7 @@ def chat(model, api):
             heard.extend([*outputs, asked.tools])
             return f"Answered {wish}"
 
-        model.scripts[agent] = script
+        model.scripts[of] = script
         person.say(room, wish)
         person.wait_message(room, f"Answered {wish}")
         body, result, offered = heard
@@ -86,13 +87,12 @@ def test_teams_and_their_leaders(chat, api):
     spec = {"leader": {"name": "lea"}, "workers": [{"name": "wes", "soul": "Writes."}]}
     chat("team-management", "manage", action="create", kind="Team", name="docs", spec=spec)
     assert "Writes." in chat("team-management", "look_up", what="teams", name="docs")
-    leader = {"agent": "lea", "room": "worker-lea"}
-    chat("worker-lifecycle", "worker_state", name="wes", action="sleep", **leader)
+    chat("worker-lifecycle", "worker_state", name="wes", action="sleep", of="lea")
     assert api.get("/workers/wes")["phase"] == "Sleeping"
     path = "teams/docs/shared/style.md"
-    chat("team-task-management", "share_file", path=path, content="Short.", **leader)
+    chat("team-task-management", "share_file", path=path, content="Short.", of="lea")
     assert api.file(path) == "Short."
-    assert "Only the admin" in chat("team-project-management", "look_up", what="budgets", **leader)
+    assert "Only the admin" in chat("team-project-management", "look_up", what="budgets", of="lea")
 
 
 def test_templates(chat, api):
