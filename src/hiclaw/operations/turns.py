@@ -26,7 +26,6 @@ from hiclaw.operations import chat as chatting
 PROGRESS_LINES = 8
 MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
 SILENCE = ("", "NO_REPLY", "HEARTBEAT_OK")
-roster = background.roster
 
 Failure = Literal["provider", "outage", "budget", "stuck"]
 

@@ -48,7 +48,7 @@ async def bash(workspace: Bench, args: Bash) -> str:
     timeout = min(args.timeout or workspace.command_timeout, workspace.command_timeout)
     path = output_path(args.command)
     ran = await workspace.run(args.command, timeout)
-    output = await within_window(workspace, ran.output, path, False)
+    output = await within_window(workspace, ran.output, path)
     if ran.timed_out:
         return f"{output}\n[killed after {timeout:g} seconds]".lstrip()
     if ran.status:
@@ -71,7 +71,7 @@ async def within_window(workspace: Bench, output: str, path: str, saved: bool = 
             await workspace.sandbox.write(path, content)
     except GuestError:
         return cut(output, most)
-    return cut(output, min(most, len(content) - 1), f"; the full output is in {path}")
+    return cut(output, min(most, len(content) - 1), f"; see {path}")
 
 
 @SandboxTool
