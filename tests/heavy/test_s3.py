@@ -195,11 +195,12 @@ def test_a_workload_identity_needs_no_keys(minio, bucket, tmp_path, monkeypatch,
 
 
 def test_a_server_works_from_a_bucket_through_a_crash_and_an_outage(minio, bucket, model, tmp_path):
-    with Server(tmp_path, model, as_environment(bucket)) as server:
+    env = as_environment(bucket | {"provider_retry_seconds": 2})
+    with Server(tmp_path, model, env) as server:
         write = call("bash", command="for n in $(seq 300); do echo $n >$n.txt; done")
         server.hire("writer", in_turn(write, call("submit", summary="Done.")))
         task = server.api.new_task("writer", checks=["test $(cat *.txt | wc -l) = 300"])
-        server.api.wait_task(task, "done", timeout=90)
+        assert server.api.wait_task(task, "done", "blocked", timeout=90)["state"] == "done"
         server.api.put("/files/shared/knowledge/large.bin", content=LARGE)
         server.matrix_settled()
         server.kill()
@@ -214,9 +215,11 @@ def test_a_server_works_from_a_bucket_through_a_crash_and_an_outage(minio, bucke
             assert api.refused("PUT", "/files/shared/knowledge/new", content=b"new")[0] == 503
             assert api.refused("GET", "/files/shared/knowledge/new")[0] == 404
             assert api.file(f"shared/tasks/{task}/7.txt") == "7\n"
+            delayed = api.new_task("writer")
+            assert "does not answer" in api.wait_task(delayed, "blocked", timeout=60)["detail"]
         finally:
             minio.start()
         assert api.http.get("/files/shared/knowledge/large.bin").content == LARGE
-        api.wait_task(api.new_task("writer"), "done", timeout=90)
+        assert len(api.wait_task(delayed, "done", timeout=90)["files"]) == 300
     assert SECRET not in server.log.read_text()
     assert "Traceback" not in server.log.read_text()

@@ -66,7 +66,8 @@ class Cache:
         queue[body_hash] = max(-(-size // _BLOCK), 1) * _BLOCK
         self._total += queue[body_hash]
         while self._total > self._most:
-            self._drop(next(iter(max(self._passing, self._favoured, key=len))))
+            longer = max(self._passing, self._favoured, key=len)
+            self._drop(next(iter(longer)))
 
     def _forget(self, body_hash: str) -> None:
         self._total -= self._passing.pop(body_hash, 0) + self._favoured.pop(body_hash, 0)

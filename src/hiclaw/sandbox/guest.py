@@ -32,6 +32,7 @@ LENGTH = struct.Struct("!I")
 MAX_FRAME = 64 * 1024
 WINDOW = 512 * 1024
 LEASE_SECONDS = 90
+MAX_SPILL_BYTES = 64 << 20
 # File times tick more coarsely than this, so a file that new may change again unnoticed.
 SETTLED_NS = 30_000_000
 
@@ -113,8 +114,24 @@ def start_shell(command: str, cwd: str, env: Any, streams: tuple[int, int, int])
     )
 
 
-def run(channel: Channel, command: str, cwd: str, env: Any, timeout: float, keep: int) -> None:
-    """Run a command to its end. What it leaves in the background lives as long as the sandbox."""
+def add_to_spill(path: str, output: bytes, begun: bool) -> bool:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | (os.O_APPEND if begun else os.O_TRUNC)
+        with open(os.open(path, flags, 0o644), "wb") as file:
+            file.write(output)
+    except OSError:
+        return False
+    return True
+
+
+def run(
+    channel: Channel, command: str, cwd: str, env: Any, timeout: float, keep: int, spill: str = ""
+) -> None:
+    """Run a command to its end. What it leaves in the background lives as long as the sandbox.
+
+    Output too long to send whole is also written to the file `spill`.
+    """
     (output, sink), nothing = os.pipe(), os.open(os.devnull, os.O_RDONLY)
     try:
         pid = start_shell(command, cwd, env, (nothing, sink, sink))
@@ -123,6 +140,7 @@ def run(channel: Channel, command: str, cwd: str, env: Any, timeout: float, keep
         os.close(nothing)
     ended, deadline = os.pidfd_open(pid), time.monotonic() + timeout
     watched, head, tail, total, timed_out = [ended, output], b"", b"", 0, False
+    spilled = False
     drains = 32  # after the command ends, a background writer must not keep this loop going
     while drains:
         ready = select.select(watched, [], [], 1)[0]
@@ -133,6 +151,9 @@ def run(channel: Channel, command: str, cwd: str, env: Any, timeout: float, keep
             chunk = os.read(output, MAX_FRAME)
             if not chunk:
                 watched.remove(output)
+            if spill and total + len(chunk) > 2 * keep and total < MAX_SPILL_BYTES:
+                spilled = add_to_spill(spill, chunk if spilled else head + tail + chunk, spilled)
+                spill = spill if spilled else ""
             total, room = total + len(chunk), max(keep - len(head), 0)
             head, tail = head + chunk[:room], (tail + chunk[room:])[-keep:]
         if ended in ready:
@@ -141,7 +162,8 @@ def run(channel: Channel, command: str, cwd: str, env: Any, timeout: float, keep
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     gap = total - len(head) - len(tail)
     kept = head + (f"\n[... {gap} bytes left out ...]\n".encode() if gap else b"") + tail
-    channel.send({"output": kept.decode(errors="replace"), "status": status, "timedOut": timed_out})
+    text = kept.decode(errors="replace")
+    channel.send({"output": text, "status": status, "timedOut": timed_out, "spilled": spilled})
     while os.read(output, MAX_FRAME):
         pass
     os.close(output)

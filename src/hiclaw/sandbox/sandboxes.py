@@ -23,6 +23,7 @@ class Ran(BaseModel):
     output: str = Field(max_length=2 * KEPT_OUTPUT_BYTES + 100)
     status: int
     timed_out: bool = Field(alias="timedOut")
+    spilled: bool = False
 
 
 class Scan(BaseModel):
@@ -41,10 +42,12 @@ class Sandbox:
         self.stream = Stream(started.reader, started.writer)
         self.connections = Connections(self.stream)
 
-    async def run(self, command: str, cwd: str, env: dict[str, str], timeout: float) -> Ran:
+    async def run(
+        self, command: str, cwd: str, env: dict[str, str], timeout: float, spill: str = ""
+    ) -> Ran:
         arguments = {"command": command, "cwd": cwd, "env": env, "keep": KEPT_OUTPUT_BYTES}
         async with self._request(
-            "run", timeout + GRACE_SECONDS, timeout=timeout, **arguments
+            "run", timeout + GRACE_SECONDS, timeout=timeout, spill=spill, **arguments
         ) as it:
             ran = await it.receive(Ran)
         ran.output = storable(ran.output)
