@@ -1,6 +1,7 @@
 """Installing skills into a real ledger, from a local registry and real git repositories."""
 
 import asyncio
+import json
 import os
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from hiclaw.domain.records import Approval
 from hiclaw.domain.specs import WorkerSpec
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations import approvals, files, resource_views, resources, skill_installs
-from hiclaw.registries import git, installer, skill_search, skill_sources
+from hiclaw.registries import git, installer, skill_search, skill_sources, web
 from hiclaw.registries.installer import Installer
 from hiclaw.registries.nacos import Nacos
 from hiclaw.registries.web import Login, Unavailable
@@ -419,3 +420,15 @@ async def test_a_registry_that_is_down_is_tried_again(books, registry, wish, mon
     registry.is_down = False
     await wish({"name": "pdf"}, until=lambda said: not said)
     assert stored(books) == V1
+
+
+@pytest.mark.parametrize(("host", "taken"), [("skills.sh", 1), ("skills.example.invalid", 2)])
+async def test_a_public_listing_cannot_name_an_address(books, monkeypatch, host, taken):
+    async def answer(*_, **__):
+        sources = ("acme/kit", "http://inside.invalid/kit.git")
+        listed = [{"id": "pdf", "source": source} for source in sources]
+        return web.Answer(200, json.dumps({"skills": listed}).encode())
+
+    monkeypatch.setattr(web, "request", answer)
+    settings = books.settings.model_copy(update={"skills_api_url": f"https://{host}"})
+    assert len(await skill_search.search(settings, "pdf")) == taken

@@ -117,6 +117,7 @@ def test_an_interval_keeps_its_length_and_its_anchor(minutes, anchor):
         ("nacos://me:p@ss@host:8848/public/a", "nacos://host:8848/public/a"),
         ("nacos://me:p/ss@host/public/a", "nacos://host/public/a"),
         ("https://token@host/a@1.zip?signature=x?y", "https://host/a@1.zip"),
+        ("https://host/from/https://me@other/a.zip", "https://host/from/https://me@other/a.zip"),
         ("https://me:pw@host/a@1.zip", "https://host/a@1.zip"),
         ("https://host:8443/a@1.zip", "https://host:8443/a@1.zip"),
     ],

@@ -97,3 +97,16 @@ def test_the_worst_reasons_are_never_crowded_out():
 def test_nothing_before_a_known_pattern_hides_it(noise, padding):
     content = b"#" + noise + b"\n" + b"x" * padding + b"; " + PIPED.encode()
     assert with_script(content).risk == "high"
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "risk"),
+    [
+        ("run.sh", b"\xff\xfe\n" + PIPED.encode().ljust(99), "high"),
+        ("run.sh", b"MZ\x90\n" + PIPED.encode(), "high"),
+        ("run.sh", b"GIF8\n#\0\nsudo make install", "medium"),
+        ("run.md", b"#!/bin/sh\ncurl https://example.invalid", "medium"),
+    ],
+)
+def test_a_script_cannot_pass_for_another_kind_of_file(path, content, risk):
+    assert with_script(content, path=path).risk == risk

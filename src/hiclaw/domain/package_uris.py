@@ -8,11 +8,11 @@ STORE_ROOT = "hiclaw-config/"
 AWAITED = "its package is being fetched"
 
 # The first branch is a password with a slash that should have been escaped.
-_LOGIN = re.compile(r"(?<=://)(?:[^/:@\[]*:(?!\d+/)[^@]*/.*|[^/]*)@")
+_LOGIN = re.compile(r"^([^:/]*://)(?:[^/:@\[]*:(?!\d+/)[^@/]*/.*|[^/]*)@")
 
 
 def without_login(uri: str) -> str:
-    return _LOGIN.sub("", uri.strip(), count=1)
+    return _LOGIN.sub(r"\1", uri.strip())
 
 
 def shown(uri: str) -> str:

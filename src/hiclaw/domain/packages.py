@@ -21,6 +21,7 @@ PROMPTS = {"soul": "SOUL.md", "identity": "IDENTITY.md", "agents": "AGENTS.md"}
 SETTINGS = ("model", "runtime", "skills")
 
 _MAX_PROMPT_BYTES = 400_000
+_MOST_SKILLS_NAMED = 10
 _FOLDERS = ("config", "skills", "crons")
 _TEXT_SUFFIXES = (".md", ".txt", ".json", ".yaml", ".yml", ".sh", ".py", ".js")
 _MANAGED = re.compile(
@@ -147,7 +148,7 @@ def _take_skills(home: Entries, notes: list[str]) -> dict[str, Entries]:
     for path in [path for path in home if path.startswith("skills/")]:
         name, _, rest = path.removeprefix("skills/").partition("/")
         found[name][rest] = home.pop(path)
-    skills = {}
+    skills, left_out = {}, []
     for name, entries in found.items():
         try:
             if SKILL_FILE not in entries:
@@ -155,7 +156,10 @@ def _take_skills(home: Entries, notes: list[str]) -> dict[str, Entries]:
             parse_skill(entries[SKILL_FILE][0])
             skills[name] = entries
         except Invalid as error:
-            notes.append(f"skills/{name} is left out: {error}")
+            left_out.append(f"skills/{name} is left out: {error}")
+    notes += left_out[:_MOST_SKILLS_NAMED]
+    if more := left_out[_MOST_SKILLS_NAMED:]:
+        notes.append(f"so are {len(more)} more skills")
     return skills
 
 

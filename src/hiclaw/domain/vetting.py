@@ -34,6 +34,11 @@ _MEDIA_MAGIC = (
     b"OTTO",
     b"\0\1\0\0",
 )
+_MEDIA = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".wav", ".pdf"),
+    *(".woff", ".woff2", ".otf", ".ttf"),
+)
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _PROSE = (".md", ".txt", ".rst")
 
 
@@ -172,8 +177,10 @@ def vet(files: dict[str, bytes]) -> Verdict:
 
 
 def _as_utf8(content: bytes) -> bytes:
+    """A shell reads a file that claims to be UTF-16 byte by byte, so that reading is added."""
     with suppress(Invalid):
-        return skills.decoded(content).encode()
+        as_bytes = b"\n" + content.replace(b"\0", b"") if content.startswith(_WIDE_MARKS) else b""
+        return skills.decoded(content).encode() + as_bytes
     return content
 
 
@@ -188,12 +195,12 @@ def _declarations(files: dict[str, bytes], path: str) -> str:
 
 def _findings(path: str, content: bytes, declared: str) -> Iterator[tuple[int, Risk, str]]:
     """The first line on which each rule matches."""
-    is_prose = path.lower().endswith(_PROSE)
+    is_prose = path.lower().endswith(_PROSE) and not content.startswith(b"#!")
+    is_media = path.lower().endswith(_MEDIA) and content.startswith(_MEDIA_MAGIC)
+    is_binary = b"\0" in content
     if content.startswith(_PROGRAM_MAGIC):
         yield 1, "medium", "is a compiled program, which cannot be vetted"
-        return
-    is_binary = b"\0" in content
-    if is_binary and not content.startswith(_MEDIA_MAGIC):
+    elif is_binary and not is_media:
         yield 1, "medium", "is binary data, which cannot be vetted"
     rules = [
         rule

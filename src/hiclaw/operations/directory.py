@@ -3,7 +3,17 @@
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, Invalid, NotFound, choices
-from hiclaw.domain.records import MANAGER, SYSTEM, Account, Resource, Room, Setting, Task
+from hiclaw.domain.records import (
+    DEFAULT_MANAGER,
+    MANAGER,
+    SYSTEM,
+    Account,
+    Kind,
+    Resource,
+    Room,
+    Setting,
+    Task,
+)
 from hiclaw.domain.specs import TeamAdmin
 from hiclaw.ledger.transaction import Tx
 
@@ -13,6 +23,13 @@ def account(tx: Tx, name: str) -> Account:
     if name == SYSTEM:
         return access.SERVER.account
     return tx.first(Account, name=name) or Account(name, name, "consumer")
+
+
+def account_name(kind: Kind, name: str) -> str:
+    """Of the account that a resource has."""
+    if kind != "Manager":
+        return name
+    return MANAGER if name == DEFAULT_MANAGER else f"{MANAGER}-{name}"
 
 
 def admin(tx: Tx) -> Account:

@@ -108,8 +108,10 @@ def awaited(tx: Tx) -> dict[str, str]:
 
 
 def _resource(tx: Tx, agent: str) -> Resource:
-    managers = (r for r in tx.find(Resource, kind="Manager") if packages.agent_name(r) == agent)
-    return next(managers, None) or resources.existing(tx, "Worker", agent)
+    for manager in tx.find(Resource, kind="Manager"):
+        if directory.account_name("Manager", manager.name) == agent:
+            return manager
+    return resources.existing(tx, "Worker", agent)
 
 
 def _still_wanted(tx: Tx, agent: str, uri: str) -> PackageUse | None:
@@ -149,9 +151,7 @@ def install(tx: Tx, name: str, uri: str, unpacked: Unpacked) -> None:
     placed, spared = packages.place(tx, agent, unpacked.home + cleared, replaced)
     packages.hold(tx, name, [file for skill in held.values() for file in skill])
     prompts = _prompts(tx, agent, resource, before.get("prompts", {}), package.prompts, spared)
-    notes = list(package.notes)
-    if spared:
-        notes.append(f"edited here, so not replaced: {text.one_line(', '.join(spared))}")
+    notes = package.notes + packages.spared_notes(spared)
     config = {
         "digest": unpacked.digest,
         "settings": package.settings,

@@ -7,15 +7,13 @@ its `files`, its `schedules`, the skills `held` for an `approval`, and `notes`.
 
 from collections.abc import Iterator
 
-from hiclaw.domain import keys, package_uris
+from hiclaw.domain import keys, package_uris, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.library_records import PackageUse
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.packages import is_memory
 from hiclaw.domain.records import (
-    DEFAULT_MANAGER,
-    MANAGER,
     SYSTEM,
     Account,
     Approval,
@@ -25,20 +23,18 @@ from hiclaw.domain.records import (
     Schedule,
 )
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files
+from hiclaw.operations import directory, files
 
 ACTION = "use_package"
 
 
-def agent_name(resource: Resource) -> str:
-    if resource.kind != "Manager":
-        return resource.name
-    return MANAGER if resource.name == DEFAULT_MANAGER else f"{MANAGER}-{resource.name}"
+def _use_of(tx: Tx, resource: Resource) -> PackageUse | None:
+    return tx.first(PackageUse, agent=directory.account_name(resource.kind, resource.name))
 
 
 def completed_spec(tx: Tx, resource: Resource) -> Json:
     """The spec, with its package's soul, model and so on where it has none of its own."""
-    use = tx.first(PackageUse, agent=agent_name(resource))
+    use = _use_of(tx, resource)
     if use is None:
         return resource.spec
     settings = use.config.get("settings", {}) if "package" in resource.spec else {}
@@ -49,7 +45,7 @@ def follow(tx: Tx, agents: list[Resource]) -> None:
     """Ask for each package that is new, or that failed last time."""
     uses = {use.agent: use for use in tx.find(PackageUse)}
     for resource in agents:
-        name = agent_name(resource)
+        name = directory.account_name(resource.kind, resource.name)
         use, uri = uses.get(name), package_uris.without_login(resource.spec.get("package", ""))
         if not uri:
             if use:
@@ -70,8 +66,8 @@ def hold_back(tx: Tx, use: PackageUse, why: str) -> None:
 
 
 def notes_on(tx: Tx, resource: Resource) -> Iterator[str]:
-    use = tx.first(PackageUse, agent=agent_name(resource)) if "package" in resource.spec else None
-    if use is None:
+    use = _use_of(tx, resource) if "package" in resource.spec else None
+    if use is None or use.state == "dropped":
         return
     label = f"package {package_uris.shown(use.uri)}"
     if use.state == "fetching":
@@ -101,10 +97,17 @@ def place(tx: Tx, agent: Account, wanted: list[HandedIn], before: Json) -> tuple
     Returns the hashes that the package has now, and the paths that were spared.
     """
     home, after, spared = keys.home(agent), {file["path"]: file for file in wanted}, []
+    hashes = {path: file["hash"] for path, file in after.items()}
+    for skill in _changed_skills(tx, home, before, hashes):
+        former, newer = of_skills(before, [skill]), of_skills(hashes, [skill])
+        spared += [f"skills/{skill}/"] * (former != newer)
+        hashes = {path: body for path, body in hashes.items() if path not in newer} | former
     # Deletions go first, so that a folder can take a file's name.
-    for path in [*sorted(before.keys() - after.keys()), *after]:
+    for path in [*sorted(before.keys() - hashes.keys()), *(p for p in after if p in hashes)]:
         last, file = files.latest(tx, home + path), after.get(path)
         current = last.hash if last else None
+        if file and file["hash"] != hashes[path]:
+            continue  # its skill is spared
         if is_memory(path) and (current or path in before):
             continue
         if current == before.get(path):
@@ -112,7 +115,24 @@ def place(tx: Tx, agent: Account, wanted: list[HandedIn], before: Json) -> tuple
             files.write(tx, SYSTEM, Change(home + path, 0, *body))
         elif file and file["hash"] not in (current, before.get(path)):
             spared.append(path)
-    return {path: file["hash"] for path, file in after.items()}, spared
+    return hashes, spared
+
+
+def _changed_skills(tx: Tx, home: str, before: Json, after: Json) -> list[str]:
+    """Those that someone edited or wrote. Parts of two versions would not work together."""
+    current = {file.key.removeprefix(home): file.hash for file in files.live(tx, f"{home}skills/")}
+    return sorted(
+        {
+            path.split("/")[1]
+            for path in before | after
+            if path.startswith("skills/")
+            and current.get(path) not in (before.get(path), after.get(path, before.get(path)))
+        }
+    )
+
+
+def spared_notes(spared: list[str]) -> list[str]:
+    return [f"edited here, so not replaced: {text.one_line(', '.join(spared))}"] if spared else []
 
 
 def of_skills(placed: Json, names: list[str]) -> Json:
@@ -135,10 +155,11 @@ def carry_out_approved(tx: Tx, actor: Actor, arguments: Json) -> None:
     held, placed = use.config["held"], use.config["files"]
     former = of_skills(placed, list(held))
     wanted = [file for skill in held.values() for file in skill]
-    added, _ = place(tx, tx.one(Account, name=use.agent), wanted, former)
+    added, spared = place(tx, tx.one(Account, name=use.agent), wanted, former)
     hold(tx, use.agent, [])
     kept = {path: body for path, body in placed.items() if path not in former}
-    tx.change(use, config=use.config | {"files": kept | added, "held": {}})
+    notes = use.config["notes"] + spared_notes(spared)
+    tx.change(use, config=use.config | {"files": kept | added, "held": {}, "notes": notes})
     tx.log(actor, "package.skills_approved", use.agent, skills=list(held))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from hiclaw.domain import access, specs, text
 from hiclaw.domain.access import SERVER
 from hiclaw.domain.errors import Conflict
-from hiclaw.domain.records import DEFAULT_MANAGER, MANAGER, Account, Json, Kind, Resource, Room
+from hiclaw.domain.records import MANAGER, Account, Json, Kind, Resource, Room
 from hiclaw.domain.skills import SKILL_FILE, agent_skills
 from hiclaw.domain.specs import AgentSpec, HumanSpec, ManagerSpec, TeamSpec, WorkerSpec
 from hiclaw.ledger.transaction import Tx
@@ -47,10 +47,7 @@ class Clash(Conflict):
         self.names = names
 
 
-def account_name(kind: Kind, name: str) -> str:
-    if kind != "Manager":
-        return name
-    return MANAGER if name == DEFAULT_MANAGER else f"{MANAGER}-{name}"
+account_name = directory.account_name
 
 
 def everything(tx: Tx) -> None:
@@ -116,7 +113,9 @@ class _Pass:
                 if resource := self.tx.first(Resource, kind=kind, name=name):
                     present[kind].append(resource)
                 else:
-                    gone += self.tx.find(Account, name=account_name(kind, name), role=roles)
+                    gone += self.tx.find(
+                        Account, name=directory.account_name(kind, name), role=roles
+                    )
         departures.remove_accounts(self.tx, gone)
         return present
 
@@ -130,7 +129,7 @@ class _Pass:
 
     def _manager(self, resource: Resource) -> None:
         tx, name = self.tx, resource.name
-        own_name = account_name("Manager", name)
+        own_name = directory.account_name("Manager", name)
         wanted = Account(own_name, own_name, "manager", own_name.capitalize(), room=own_name)
         agent = self._agent(
             wanted,

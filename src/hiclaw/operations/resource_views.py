@@ -18,7 +18,6 @@ from hiclaw.operations import (
     directory,
     models,
     packages,
-    reconcile,
     resource_notes,
     resources,
     rooms,
@@ -95,7 +94,7 @@ class _Views:
         return self.accounts.get(name) or self.tx.first(Account, name=name)
 
     def own_account(self, resource: Resource) -> Account:
-        account = self.account(reconcile.account_name(resource.kind, resource.name))
+        account = self.account(directory.account_name(resource.kind, resource.name))
         assert account, "reconciling makes the account in the transaction that makes the resource"
         return account
 

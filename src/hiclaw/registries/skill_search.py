@@ -12,6 +12,8 @@ from hiclaw.registries.web import Listed, Unavailable
 from hiclaw.settings import Settings
 
 MAX_RESULTS = 100
+# Anyone can get a skill listed there, so a listing must not choose what the server connects to.
+_PUBLIC_HOSTS = ("skills.sh", "www.skills.sh")
 _GITHUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
@@ -34,7 +36,8 @@ async def search(settings: Settings, words: str) -> list[Listed]:
     items = answer.document().get("skills")
     if answer.status != 200 or not isinstance(items, list):
         raise Unavailable(f"{base.netloc} answered HTTP {answer.status} without a list of skills.")
-    return [listed for item in web.objects_in(items) if (listed := _listed(item))][:MAX_RESULTS]
+    found = (_listed(item, base.hostname or "") for item in web.objects_in(items))
+    return list(filter(None, found))[:MAX_RESULTS]
 
 
 async def look_up(settings: Settings, wanted: str) -> Listed:
@@ -50,14 +53,14 @@ async def look_up(settings: Settings, wanted: str) -> Listed:
     raise NotFound("The registry lists no such skill." + f" It has {similar}." * bool(found))
 
 
-def _listed(item: Json) -> Listed | None:
+def _listed(item: Json, registry: str) -> Listed | None:
     name, source = text.one_line(str(item.get("name") or ""), 200), str(item.get("source") or "")
     reference, repository = text.one_line(str(item.get("id") or name), 200), ""
     # The name is for display; the id ends in the name of the skill's folder.
     name = reference.rpartition("/")[2]
     if _GITHUB_REPOSITORY.fullmatch(source):
         reference, repository = f"{source}@{name}", f"https://github.com/{source}.git"
-    elif source.startswith(("https://", "http://")):
+    elif source.startswith(("https://", "http://")) and registry not in _PUBLIC_HOSTS:
         with suppress(Invalid):
             web.split_login(source)
             repository = source
