@@ -35,12 +35,12 @@ from hiclaw.domain.access import SERVER
 from hiclaw.domain.errors import CannotStart
 from hiclaw.domain.records import Account
 from hiclaw.files import private
+from hiclaw.files.vault import Vault
 from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.egress.proxy import EgressProxy
 from hiclaw.gateway.gateway import Gateway
 from hiclaw.gateway.mcp.hub import McpHub
 from hiclaw.gateway.providers import Providers
-from hiclaw.gateway.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix import inbound
 from hiclaw.matrix.client import MatrixClient

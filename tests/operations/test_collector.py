@@ -16,7 +16,7 @@ from hiclaw.domain.library_records import PackageUse, SkillVersion
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Approval, Entry, File, Message, Setting
 from hiclaw.files.store import digest
-from hiclaw.gateway.vault import Vault
+from hiclaw.files.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import collection, files

@@ -14,7 +14,7 @@ from hiclaw.api import forwarding
 from hiclaw.api.context import Services
 from hiclaw.domain import publishing, service_headers
 from hiclaw.domain.errors import CannotStart, Forbidden, Invalid, Refusal, Unauthenticated
-from hiclaw.gateway.vault import Vault
+from hiclaw.files.vault import Vault
 from hiclaw.operations.services import Pass, admit
 
 ENTRANCE = "/.hiclaw/enter"

@@ -10,7 +10,7 @@ from hiclaw.domain.errors import CannotStart, Conflict, Refusal
 from hiclaw.domain.records import Json
 from hiclaw.files.folder import HASH, Listed
 from hiclaw.files.store import SPARE_SECONDS, BodyStore
-from hiclaw.gateway.vault import Vault
+from hiclaw.files.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations import collection
 

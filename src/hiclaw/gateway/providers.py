@@ -11,10 +11,10 @@ from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import CannotStart, Conflict, Invalid, choices
 from hiclaw.domain.gateway_records import ProviderEntry
 from hiclaw.domain.records import Json
+from hiclaw.files.vault import Vault
 from hiclaw.gateway import trial
 from hiclaw.gateway.provider import Provider, checked_address, checked_key, preset_at
 from hiclaw.gateway.routing import Routes, Target
-from hiclaw.gateway.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import providers

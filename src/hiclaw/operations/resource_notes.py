@@ -11,7 +11,6 @@ from hiclaw.operations import (
     directory,
     mcp_grants,
     packages,
-    reconcile,
     remote_skills,
     services,
     skills,
@@ -47,7 +46,7 @@ def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
 def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
     yield from _agent(manager.spec, coordinates=True)
     yield from mcp_grants.notes_on(
-        tx, reconcile.account_name("Manager", manager.name), manager.spec
+        tx, directory.account_name("Manager", manager.name), manager.spec
     )
     for part in (skills, packages):
         yield from part.notes_on(tx, manager)

@@ -34,7 +34,7 @@ def shown(result: Json) -> str:
     parts = list(map(_part, result.get("content", ())))
     if not parts and "structuredContent" in result:
         parts = [to_json(result["structuredContent"])]
-    return text.clipped("\n".join(parts), MAX_SHOWN_CHARS) or "Done, with no output."
+    return "\n".join(parts) or "Done, with no output."
 
 
 def _part(block: Json) -> str:

@@ -23,11 +23,11 @@ from hiclaw.domain.mcp.servers import (
     canonical,
 )
 from hiclaw.domain.records import Json
+from hiclaw.files.vault import Vault
 from hiclaw.gateway.doors import GATEWAY_PORT, Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.mcp.links import Link, Progress, SessionGone
 from hiclaw.gateway.mcp.programs import Programs
-from hiclaw.gateway.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.operations import approvals, mcp_calls, mcp_grants, mcp_servers
