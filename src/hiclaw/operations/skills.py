@@ -12,7 +12,6 @@ from hiclaw.domain.errors import Forbidden, Invalid, NotFound, choices
 from hiclaw.domain.mounts import Mount
 from hiclaw.domain.records import (
     AGENT_ROLES,
-    DEFAULT_MANAGER,
     MANAGER,
     Account,
     Conversation,
@@ -110,10 +109,7 @@ def listing(tx: Tx, actor: Actor, name: str = "") -> Json:
 
 
 def notes_on(tx: Tx, resource: Resource) -> Iterator[str]:
-    name = resource.name
-    if resource.kind == "Manager":
-        name = MANAGER if name == DEFAULT_MANAGER else f"{MANAGER}-{name}"
-    agent = tx.one(Account, name=name)
+    agent = tx.one(Account, name=directory.account_name(resource.kind, resource.name))
     shelf = _shelf(tx, agent)
     yield from shelf.broken
     for wanted in agent.skills:

@@ -33,8 +33,8 @@ _COORDINATING = [
     coordinating.read_file,
 ]
 _LOOK = looking_up.look_up
-_MANAGING = [_LOOK, organising.manage]
-_PLANNING = [_LOOK, coordinating.create_project]
+_MANAGING: list[Tool] = [_LOOK, organising.manage]
+_PLANNING: list[Tool] = [_LOOK, coordinating.create_project]
 _IN_ROOMS_ONLY = (coordinating.create_project, organising.schedule)
 _BY_SKILL: dict[str, list[Tool]] = {
     "budget-management": [_LOOK, administering.set_budget],
