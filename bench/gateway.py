@@ -112,6 +112,7 @@ def hiclaw(model):
         "HICLAW_OPENAI_BASE_URL": model.url,
         "HICLAW_LLM_API_KEY": model.key,
         "HICLAW_DEFAULT_MODEL": MODEL,
+        "HICLAW_MODEL_CALLS_PER_MINUTE": "10000000",
     }
     with tempfile.TemporaryDirectory() as folder, Server(folder, env=env) as server:
         key = server.api.post("/gateway/consumers", {"name": "load"})["api_key"]
