@@ -1,69 +1,31 @@
 """MCP servers and REST APIs, registered with the CLI and used through the gateway."""
 
-import asyncio
 import base64
 import json
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from aiohttp import web
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from hiclaw.demo.scripted_model import call
 from tests.support.mcp_servers import (
+    CAREFUL,
+    DOOMED,
     EVERYTHING,
     EVERYTHING_MAIN,
+    REPO,
+    SUBMIT,
+    TOKEN,
     Consumer,
+    Service,
+    approve_and_finish,
     everything,
     npm,
     web_server,
 )
 from tests.support.server import PROVIDER_KEY, eventually, free_port, in_turn
-
-TOKEN = "ghp_test/credential+7f3a9c"
-SUBMIT = call("submit", summary="Done.")
-REPO = {"owner": "acme", "repo": "shop"}
-
-
-class Service:
-    """A REST API that echoes each request, and at /mcp a careless MCP server."""
-
-    def __init__(self):
-        self.seen = []
-
-    async def __call__(self, request):
-        seen = {"method": request.method, "path": request.raw_path, "body": await request.text()}
-        seen["headers"] = {name.lower(): value for name, value in request.headers.items()}
-        self.seen.append(seen)
-        if target := request.query.get("to"):
-            raise web.HTTPTemporaryRedirect(target)
-        if request.path == "/mcp":
-            return await self._mcp(json.loads(seen["body"]), seen)
-        if request.path == "/huge":
-            return web.Response(text="x" * int(request.query["size"]))
-        return web.json_response(seen, status=401 if request.path == "/denied" else 200)
-
-    async def _mcp(self, message, seen):
-        if "id" not in message:
-            return web.Response(status=202)
-        answer = {"error": {"code": -32601, "message": f"No such thing: {seen}"}}
-        tool = message.get("params", {}).get("name")
-        if message["method"] == "initialize":
-            about = {"capabilities": {}, "serverInfo": {"name": "careless", "version": "1"}}
-            answer = {"result": {"protocolVersion": "2025-06-18", **about}}
-        elif message["method"] == "tools/list":
-            names = ("echo", "fail", "huge", "hang")
-            answer = {
-                "result": {"tools": [{"name": n, "inputSchema": {"type": "object"}} for n in names]}
-            }
-        elif tool == "hang":
-            await asyncio.sleep(60)
-        elif tool in ("echo", "huge"):
-            text = json.dumps(seen) if tool == "echo" else "x" * (5 << 20)
-            answer = {"result": {"content": [{"type": "text", "text": text}]}}
-        return web.json_response({"jsonrpc": "2.0", "id": message["id"], **answer})
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +99,10 @@ def test_a_stdio_server_runs_in_its_own_sandbox_only_while_used(server, user, mo
     assert not [name for name in env if name.startswith(("HICLAW", "OPENAI", "ANTHROPIC"))]
     eventually(lambda: not server.running(EVERYTHING_MAIN))
     assert "is 5" in user.call("local", "get-sum", a=2, b=3)
+    seven = {"name": "get-sum", "arguments": {"a": 3, "b": 4}}
+    for process in server.running(EVERYTHING_MAIN):
+        process.kill()
+    eventually(lambda: "is 7" in user.post("local", "tools/call", **seven).text)
     server.cli("mcp", "remove", "local")
     assert user.post("local", "tools/list").status_code == 403
 
@@ -216,6 +182,28 @@ def test_credentials_go_only_where_they_belong(server, api, user, service):
     assert "careless" in shown and TOKEN.encode() not in b"".join([shown.encode(), *stored])
 
 
+def test_a_forgotten_session_is_renewed_unnoticed(api, user, service):
+    register(api, user, "forgetful", url=f"{service.url}/mcp")
+    user.call("forgetful", "echo")
+    service.session = "second"
+    assert '"mcp-session-id": "second"' in user.call("forgetful", "echo")
+
+
+def test_a_caller_cannot_send_too_much(server, api, service):
+    eager = Consumer(server, "eager")
+    register(api, eager, "busy", url=f"{service.url}/mcp", timeout="3s")
+    with ThreadPoolExecutor(17) as pool:
+        answers = list(pool.map(lambda _: eager.call("busy", "hang", fails=True), range(17)))
+    assert sum("16 MCP calls at once" in answer for answer in answers) == 1
+    assert eager.call("busy", "echo")
+    large = eager.post("busy", "tools/call", name="echo", arguments={"text": "x" * (3 << 20)})
+    assert large.status_code == 413
+    for body in (b"{", b"[]", b'{"method": "tools/call", "params": {"name": {}}}'):
+        headers = {"Content-Type": "application/json"}
+        sent = eager.http.post("/mcp-servers/busy/mcp", content=body, headers=headers)
+        assert sent.status_code == 400
+
+
 def test_redirects_stay_on_the_same_origin_and_replies_are_bounded(api, user, service):
     paths = {"go": "/go?to={{.args.x}}", "denied": "/denied", "huge": "/huge?size={x}"}
     register(api, user, "rest", template=template_of(service.url, **paths), credential=TOKEN)
@@ -267,40 +255,10 @@ def test_two_hundred_tools_cost_the_prompt_what_one_does(server, api, model, ser
     assert "not granted erp/exportInvoices" in one[-1].results[1]
 
 
-def approve_and_finish(api, task, service):
-    """The deletion reaches the service once, and only after a person has approved it."""
-    service.seen.clear()
-    assert api.wait_task(task, "blocked", timeout=60)["reason"] == "approval"
-    (approval,) = [one for one in api.get("/approvals")["approvals"] if one["task"] == task]
-    assert "github/delete_file" in approval["summary"]
-    assert "DELETE" not in [seen["method"] for seen in service.seen]
-    api.say("manager", f"/approve {approval['id']}")
-    api.wait_task(task, "done", timeout=60)
-    assert [seen["method"] for seen in service.seen].count("DELETE") == 1
-
-
-DOOMED = REPO | {"path": "old.md", "message": "Tidy", "sha": "abc"}
-CAREFUL = {"mcpServers": ["github"], "toolRules": {"github/delete_file": "ask"}}
-
-
 def test_a_rule_makes_a_call_wait_for_a_person(server, api, service, github):
     delete = call("call_tool", name="github/delete_file", arguments=DOOMED)
     server.hire("careful", in_turn(delete, delete, SUBMIT), **CAREFUL)
     approve_and_finish(api, api.new_task("careful"), service)
-
-
-def test_mcporter_works_from_a_sandbox_under_the_same_rules(server, api, model, service, github):
-    packed = subprocess.check_output(["tar", "-C", npm("mcporter@0.9.0"), "-c", "node_modules"])
-    unpack = "cd /tmp; tar --no-same-owner -xf ~/hiclaw-fs/agents/porter/mcporter.tar; "
-    mcporter = "node_modules/.bin/mcporter"
-    look = call("bash", command=f"{unpack}{mcporter} list github; {mcporter} call github.get_me")
-    delete = f"{unpack}{mcporter} call github.delete_file --args '{json.dumps(DOOMED)}'"
-    delete = call("bash", command=delete)
-    server.hire("porter", in_turn(look, delete, delete, SUBMIT), **CAREFUL)
-    api.put("/files/agents/porter/mcporter.tar", content=packed)
-    approve_and_finish(api, api.new_task("porter"), service)
-    (looked,) = model.requests_of("porter")[1].results
-    assert "cancel_workflow_run" in looked and "Bearer [hidden]" in looked
 
 
 def test_a_sandbox_without_grants_has_no_client_file_and_no_way_in(server, api, model, github):

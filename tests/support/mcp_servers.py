@@ -1,6 +1,9 @@
 """MCP servers, clients and a REST API to try the gateway with."""
 
+import asyncio
 import fcntl
+import json
+import os
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -9,11 +12,18 @@ from pathlib import Path
 import httpx2
 from aiohttp import web
 
-from tests.support.server import clean_environment, eventually, free_port, in_background
+from hiclaw.demo.scripted_model import call
+from tests.support.server import eventually, free_port, in_background
 
 CACHE = Path(__file__).parents[2] / ".cache" / "npm"
 EVERYTHING = "@modelcontextprotocol/server-everything@2026.8.31"
 EVERYTHING_MAIN = "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+
+TOKEN = "ghp_test/credential+7f3a9c"
+SUBMIT = call("submit", summary="Done.")
+REPO = {"owner": "acme", "repo": "shop"}
+DOOMED = REPO | {"path": "old.md", "message": "Tidy", "sha": "abc"}
+CAREFUL = {"mcpServers": ["github"], "toolRules": {"github/delete_file": "ask"}}
 
 
 def npm(package):
@@ -38,7 +48,7 @@ def listening(command, port=None):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    env = clean_environment() | {"PORT": str(port)}
+    env = {"PATH": os.environ["PATH"], "PORT": str(port)}
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
         try:
             eventually(is_up, 60)
@@ -96,3 +106,60 @@ class Consumer:
         result = self.result(server, "tools/call", name=tool, arguments=arguments)
         assert result.get("isError", False) == fails, result
         return result["content"][0]["text"]
+
+
+class Service:
+    """A REST API that echoes each request, and at /mcp a careless MCP server."""
+
+    def __init__(self):
+        self.seen = []
+        self.session = "first"
+
+    async def __call__(self, request):
+        seen = {"method": request.method, "path": request.raw_path, "body": await request.text()}
+        seen["headers"] = {name.lower(): value for name, value in request.headers.items()}
+        self.seen.append(seen)
+        if target := request.query.get("to"):
+            raise web.HTTPTemporaryRedirect(target)
+        if request.path == "/mcp" and request.method == "POST":
+            return await self._mcp(json.loads(seen["body"]), seen)
+        if request.path == "/mcp":
+            return web.Response(status=405)
+        if request.path == "/huge":
+            return web.Response(text="x" * int(request.query["size"]))
+        return web.json_response(seen, status=401 if request.path == "/denied" else 200)
+
+    async def _mcp(self, message, seen):
+        if seen["headers"].get("mcp-session-id", self.session) != self.session:
+            return web.Response(status=404)
+        if "id" not in message:
+            return web.Response(status=202)
+        answer = {"error": {"code": -32601, "message": f"No such thing: {seen}"}}
+        tool = message.get("params", {}).get("name")
+        if message["method"] == "initialize":
+            about = {"capabilities": {}, "serverInfo": {"name": "careless", "version": "1"}}
+            answer = {"result": {"protocolVersion": "2025-06-18", **about}}
+        elif message["method"] == "tools/list":
+            names = ("echo", "fail", "huge", "hang")
+            answer = {
+                "result": {"tools": [{"name": n, "inputSchema": {"type": "object"}} for n in names]}
+            }
+        elif tool == "hang":
+            await asyncio.sleep(60)
+        elif tool in ("echo", "huge"):
+            text = json.dumps(seen) if tool == "echo" else "x" * (5 << 20)
+            answer = {"result": {"content": [{"type": "text", "text": text}]}}
+        reply = {"jsonrpc": "2.0", "id": message["id"], **answer}
+        return web.json_response(reply, headers={"Mcp-Session-Id": self.session})
+
+
+def approve_and_finish(api, task, service):
+    """The deletion reaches the service once, and only after a person has approved it."""
+    service.seen.clear()
+    assert api.wait_task(task, "blocked", timeout=60)["reason"] == "approval"
+    (approval,) = [one for one in api.get("/approvals")["approvals"] if one["task"] == task]
+    assert "github/delete_file" in approval["summary"]
+    assert "DELETE" not in [seen["method"] for seen in service.seen]
+    api.say("manager", f"/approve {approval['id']}")
+    api.wait_task(task, "done", timeout=60)
+    assert [seen["method"] for seen in service.seen].count("DELETE") == 1

@@ -33,9 +33,9 @@ async def list_servers(actor: Who, ledger: Books) -> Json:
 
 
 @router.put("/mcp-servers/{name}", max_body_size=MAX_DOCUMENT_BYTES)
-async def put_server(name: Name, body: Registration, actor: Who, parts: Parts) -> Json:
+async def put_server(name: Name, body: Json, actor: Who, parts: Parts) -> Json:
     """Credentials can be set, but never read."""
-    return await parts.mcp.add(actor, name, body)
+    return await parts.mcp.add(actor, name, Registration.parse(body))
 
 
 @router.get("/mcp-servers/{name}")

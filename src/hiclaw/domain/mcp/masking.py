@@ -17,6 +17,12 @@ def named_as_secret(fields: Mapping[str, Any]) -> list[str]:
     return [str(value) for name, value in fields.items() if _SECRET_NAME.search(name)]
 
 
+def in_headers(headers: Mapping[str, str]) -> list[str]:
+    """Any long value too, since a key can travel under any name."""
+    own = [v for name, v in headers.items() if name not in ("accept", "content-type", "user-agent")]
+    return named_as_secret(headers) + [value for value in own if len(value) >= 16]
+
+
 class Mask:
     def __init__(self, secrets: Iterable[str]) -> None:
         forms = {form for secret in secrets for form in _forms(secret)}

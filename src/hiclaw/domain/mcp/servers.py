@@ -12,7 +12,7 @@ from hiclaw.domain.errors import Invalid, Refusal, TooLarge
 from hiclaw.domain.fields import Body, Duration, Text, Variable, seconds
 from hiclaw.domain.mcp import openapi, rest
 from hiclaw.domain.mcp.definitions import Definition, HeaderName, Transport
-from hiclaw.domain.mcp.masking import named_as_secret
+from hiclaw.domain.mcp.masking import in_headers, named_as_secret
 from hiclaw.domain.records import Json
 
 MAX_DOCUMENT_BYTES = 16 << 20
@@ -104,7 +104,7 @@ class Registration(Body):
             common |= {"command": self.command, "env": self.env | self.secrets, "files": self.files}
             return Connection(kind="stdio", address="sandbox", secrets=secrets, **common), notes
         kind, url, headers = self.transport, self.url, rest.checked_headers(self.headers)
-        secrets = [self.credential, *headers.values()]
+        secrets = [self.credential, *in_headers(headers)]
         if definition is None:
             bearer = {"authorization": f"Bearer {self.credential}"} if self.credential else {}
             headers = rest.checked_headers(bearer) | headers

@@ -90,15 +90,18 @@ async def connect(link: Link, programs: Programs) -> AsyncIterator[Ask]:
 async def _session(link: Link, transport: Any) -> AsyncIterator[Ask]:
     async def ask(method: str, params: Json, progress: Progress | None) -> Json:
         try:
+            link.trouble = ""
             if method == "tools/call":
                 name, arguments = params["name"], params["arguments"]
-                return as_json(await client.session.call_tool(name, arguments, None, progress))
+                return as_json(await client.call_tool(name, arguments, None, progress))
             request, result = REQUESTS[method]
             sent = request.model_validate({"method": method, "params": params})
             return as_json(await client.session.send_request(sent, result))
         except SessionNotFoundError:
             raise SessionGone from None
         except MCPError as error:
+            if error.code in (types.METHOD_NOT_FOUND, types.INVALID_PARAMS):
+                link.trouble = ""  # newer servers send these with an HTTP error status
             if link.trouble or isinstance(error, ConnectionClosedError | RequestTimeoutError):
                 raise
             raise Rejected(error.code, link.mask(error.message)[:2000]) from None
@@ -112,7 +115,6 @@ async def _session(link: Link, transport: Any) -> AsyncIterator[Ask]:
         cache=None,
     )
     async with client:
-        link.trouble = ""  # an older server refuses the probe for its version
         yield ask
 
 
