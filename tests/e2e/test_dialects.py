@@ -135,6 +135,26 @@ def test_a_pool_fails_over_with_each_targets_own_habits(server, api, mocks):
     assert (len(mocks.deepseek.requests), len(mocks.openai.requests)) == (2, 1)
 
 
+def test_calls_without_ids_are_told_apart_and_signed_ones_replayed(server, api, mocks):
+    signed = {"extra_content": {"google": {"thought_signature": "sealed"}}}
+
+    def deltas(answer):
+        yield {"content": "<think>"}
+        yield {"content": "Hm.</think>"}
+        for name, arguments in answer.calls:
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            yield {"tool_calls": [signed | {"function": function}]}
+
+    answers = iter([together(*(call("write", path=name, content="") for name in "ab")), SUBMIT])
+    mocks.openai.script, mocks.openai.deltas = lambda body: next(answers), deltas
+    server.hire("signer", model="openai/gemini-3-pro")
+    assert len(api.wait_task(api.new_task("signer"), "done")["files"]) == 2
+    del mocks.openai.deltas
+    (turn,) = [m for m in mocks.openai.requests[1]["messages"] if m["role"] == "assistant"]
+    assert [made["extra_content"] for made in turn["tool_calls"]] == [signed["extra_content"]] * 2
+    assert "Hm." not in str(api.messages("worker-signer"))
+
+
 def test_the_openai_sdk_uses_chat_responses_and_embeddings(billed, mocks):
     client, charged = billed.openai, billed.charged
     chat, usd = charged(
@@ -211,7 +231,7 @@ def test_an_error_that_opens_a_stream_is_retried(billed, mocks):
 
 def test_curl_in_a_sandbox_needs_no_key_and_follows_grants(server, api, model, mocks):
     body = json.dumps({"model": "anthropic/", "messages": HELLO, "max_tokens": 50, "stream": True})
-    curl = f'curl -sN "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -d \'{body}\''
+    curl = f"curl -sN $ANTHROPIC_BASE_URL/v1/messages -H x-api-key:$ANTHROPIC_API_KEY -d '{body}'"
     gate, steps = Gate(), in_turn(*[call("bash", command=f"{curl}; env")] * 2, SUBMIT)
 
     async def script(asked):

@@ -126,10 +126,11 @@ class Providers:
 
     def _preset(self) -> str:
         name = self._ledger.settings.llm_provider.lower()
+        if self._ledger.settings.openai_base_url:
+            # Here `openai` often means compatible, and such a server may ignore OpenAI's limit.
+            return name if name in PRESETS and name != "openai" else ""
         if name in PRESET_URLS or not name:
             return name
-        if self._ledger.settings.openai_base_url:
-            return name if name in PRESETS else ""
         raise CannotStart(
             f"HICLAW_LLM_PROVIDER must be one of {', '.join(PRESET_URLS)}; for any other, set "
             "HICLAW_OPENAI_BASE_URL."
