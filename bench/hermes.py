@@ -8,8 +8,9 @@ from pathlib import Path
 
 import psutil
 
+from bench.tools import offline_environment
 from hiclaw.demo.scripted_model import MODEL, call
-from tests.support.server import PROVIDER_KEY, free_port
+from tests.support.server import PROVIDER_KEY
 
 PROGRAM = Path(__file__).parents[1] / ".bench/hermes/bin/hermes"
 
@@ -35,10 +36,7 @@ def new_agent(model):
         }
         Path(home, ".hermes").mkdir()
         Path(home, ".hermes/config.yaml").write_text(json.dumps(config))
-        # A proxy that refuses at once keeps it on this machine, without making it wait.
-        closed = f"http://127.0.0.1:{free_port()}"
-        env = {"HOME": home, "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "NO_PROXY": "127.0.0.1"}
-        env |= {"HTTP_PROXY": closed, "HTTPS_PROXY": closed}
+        env = offline_environment(home)
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen([PROGRAM, "-z", "run it"], env=env, cwd=home, **streams) as process:
             try:

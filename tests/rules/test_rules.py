@@ -43,10 +43,10 @@ def test_reservations_never_pass_a_budget(token_limit, money_limit, price, calls
     for input_tokens, output_tokens in calls:
         bound = Bound(input_tokens, output_tokens, price)
         try:
-            granted = budgets.grant_output([meter], bound)
+            granted = budgets.affordable_output([meter], bound)
         except OverBudget:
             continue
-        if granted is None:
+        if budgets.crowded([meter], bound, granted):
             assert meter.reserved_tokens, "it would wait for nothing"
             continue
         assert 0 < granted <= output_tokens

@@ -110,12 +110,6 @@ def with_defaults(meter: Meter, priced: bool) -> Meter:
     )
 
 
-def grant_output(meters: list[Meter], bound: Bound) -> int | None:
-    """The output limit to send, or None if the call should wait for others to settle."""
-    output = affordable_output(meters, bound)
-    return None if crowded(meters, bound, output) else output
-
-
 def affordable_output(
     meters: list[Meter], bound: Bound, money_rule: Callable[[str], str] = str
 ) -> int:

@@ -6,7 +6,7 @@ from hiclaw.domain.errors import Conflict
 from hiclaw.domain.gateway_records import McpGrant, McpServer
 from hiclaw.domain.records import Json
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import mcp_grants
+from hiclaw.operations import egress_rules, mcp_grants
 
 MAX_SERVERS = 200
 
@@ -39,6 +39,7 @@ def remove(tx: Tx, actor: Actor, name: str) -> None:
     name = mcp_grants.server_named(tx, name).name
     tx.remove(McpServer, name=name)
     tx.remove(McpGrant, server=name)
+    egress_rules.forget(tx, f"mcp-{name}")
     tx.log(actor, "mcp.removed", name)
     tx.signal("mcp", name)
 
