@@ -52,6 +52,4 @@ def _chain(checks):
             ]
         api.post("/system/resume")
         eventually(lambda: len(asked_at) > CHAIN, 120, 0.2)
-    return 1000 * p95(
-        [later - earlier for earlier, later in itertools.pairwise(asked_at)]
-    )
+    return 1000 * p95([later - earlier for earlier, later in itertools.pairwise(asked_at)])

@@ -83,7 +83,9 @@ def test_a_wrong_key_names_the_fix_and_the_right_one_resumes(tmp_path, model):
         api = server.api
         api.say("manager", "hello")
         shown = api.wait_message("manager", "answered 401")["body"]
-        (warning,) = [line for line in server.log.read_text().splitlines() if line.startswith("warning")]
+        (warning,) = [
+            line for line in server.log.read_text().splitlines() if line.startswith("warning")
+        ]
         for text in (shown, warning):
             assert "HICLAW_LLM_API_KEY" in text
             assert "sk-the-wrong-key" not in text
