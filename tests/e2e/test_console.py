@@ -247,12 +247,11 @@ def test_a_reply_streams_until_stop_and_its_task_resumes_from_its_page(page, ser
 
 def test_history_pages_back_and_an_outage_loses_nothing(page, server, api):
     server.hire("scribe", state="Stopped")
-    # A notice answers each, which makes more than one page.
-    lines = [f"Memo line {number}." for number in range(30)]
+    lines = [f"Memo line {number}." for number in range(60)]  # more than one page
     for line in lines:
         api.say("worker-scribe", line)
     visit(page, server, "/rooms/worker-scribe")
-    expect(message(page, "line 29.")).to_be_in_viewport()
+    expect(message(page, "line 59.")).to_be_in_viewport()
     expect(message(page, "line 0.")).to_have_count(0)
     page.get_by_role("log").hover()
     page.mouse.wheel(0, -10_000)
