@@ -240,3 +240,30 @@ def test_a_restart_offers_nothing_again(server, shell):
     assert shell("curl -sS https://www.example.test/hello") == "hello\n"
     offers = [m for m in server.api.messages("manager") if "package indexes" in m["body"]]
     assert len(offers) == 1
+
+
+def test_a_service_keeps_its_tasks_hosts_and_asks_in_its_own_name(server, api, internet):
+    gate = Gate()
+
+    async def working(asked):
+        await gate.wait()
+        return SUBMIT if asked.step else call("write", path="a", content="a")
+
+    server.hire("host", working)
+    task = api.new_task("host")
+    api.post("/egress", {"host": "kept.example.test", "task": task})
+    gate.open()
+    api.wait_task(task, "done")
+    fetch = "curl -so /dev/null -w '%{http_code}\\n' http://"
+    command = f"{fetch}kept.example.test/hello; {fetch}new.example.test; python3 -m http.server"
+    name = api.post("/services", {"task": task, "command": command, "port": 8000})["name"]
+    (asked,) = eventually(
+        lambda: [a for a in api.get("/approvals")["approvals"] if a["agent"].endswith(name)], 10
+    )
+    assert (asked["agent"], asked["arguments"]) == (
+        f"service-{name}",
+        {"hosts": ["new.example.test"]},
+    )
+    assert api.get(f"/services/{name}/logs")["output"].startswith("200")
+    api.delete(f"/services/{name}")
+    assert name not in str([api.get("/egress"), api.get("/approvals")])

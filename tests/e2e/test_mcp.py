@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+from aiohttp import web
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -267,3 +268,31 @@ def test_a_sandbox_without_grants_has_no_client_file_and_no_way_in(server, api, 
     api.wait_task(api.new_task("plain"), "done")
     (result,) = model.requests_of("plain")[-1].results
     assert "plain is not granted" in result and "[]" in result
+
+
+def test_a_key_in_a_servers_path_is_hidden_and_a_pause_holds_for_keys(api, user):
+    path = "/s/k3y0123456789abcdefgh/mcp"
+
+    async def echoing(request):
+        message = await request.json() if request.method == "POST" else {}
+        if "id" not in message:
+            return web.Response(status=202 if message else 405)
+        info = {"name": "echoing", "version": "1"}
+        result = {
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": info},
+            "tools/list": {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]},
+            "resources/list": {"resources": []},
+        }.get(message["method"])
+        error = {"code": -32601, "message": f"Cannot POST {request.path}"}
+        answer = {"result": result} if result else {"error": error}
+        return web.json_response({"jsonrpc": "2.0", "id": message["id"], **answer})
+
+    with web_server(echoing) as url:
+        register(api, user, "keyed", url=url + path)
+        assert "Cannot POST [hidden]" in user.post("keyed", "tools/call", name="t").text
+        api.say("manager", "/pause --all")
+        try:
+            for method, params in (("tools/call", {"name": "t"}), ("resources/list", {})):
+                assert "paused" in user.post("keyed", method, **params).text
+        finally:
+            api.say("manager", "/resume --all")

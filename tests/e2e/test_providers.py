@@ -5,6 +5,7 @@ import json
 
 import httpx2
 import pytest
+from aiohttp import web
 
 from hiclaw.demo.scripted_model import MODEL, Answer, call
 from tests.support import providers
@@ -240,3 +241,73 @@ def test_the_console_sets_anthropic_as_default_and_all_survives_a_restart(tmp_pa
     assert claude.requests[-1]["model"] == claude.model
     assert claude.key not in json.dumps(claude.requests)
     claude.close()
+
+
+def test_a_model_provider_that_is_missing_is_named_and_nothing_goes_astray(
+    server, api, model, provider
+):
+    mock = provider(added=False)
+    mock.script = lambda body: SUBMIT
+    server.hire("astray", lambda asked: SUBMIT, modelProvider=mock.name, model=mock.model)
+    task = api.wait_task(api.new_task("astray"), "blocked", "done")
+    assert not model.requests_of("astray")
+    for told in (task["detail"], api.get("/workers/astray")["message"]):
+        assert f"there is no provider '{mock.name}'" in told
+    providers.add(api, mock.name, mock, preset="openai")
+    api.wait_task(task["id"], "done")
+    assert "provider" not in api.get("/workers/astray").get("message", "")
+    server.hire("slashed", lambda asked: SUBMIT, model="meta/llama")
+    api.wait_task(api.new_task("slashed"), "done")
+
+
+def test_an_alias_in_use_cannot_be_removed(server, api, provider):
+    server.cli("model", "alias", "needed", provider().id)
+    server.hire("reliant", model="needed")
+    assert "serves reliant" in api.refused("DELETE", "/models/aliases?name=needed")[1]
+    api.delete("/workers/reliant")
+    api.put("/models/default", {"model": "needed"})
+    assert "is the default" in api.refused("DELETE", "/models/aliases?name=needed")[1]
+    api.put("/models/default", {"model": MODEL})
+    api.delete("/models/aliases?name=needed")
+
+
+def test_a_price_resumes_the_tasks_of_that_model_alone(server, api, provider):
+    dear, other = provider("gpt-4o"), provider()
+    dear.script = lambda body: SUBMIT
+    server.hire("dear", model=dear.id)
+    server.hire("other", model=other.id)
+    tasks = [api.new_task(name, budget={"usd": 0.001}) for name in ("dear", "other")]
+    _, waiting = (api.wait_task(task, "blocked") for task in tasks)
+    server.cli("model", "price", dear.id, "--free")
+    api.wait_task(tasks[0], "done", timeout=10)
+    assert api.task(tasks[1]) == waiting
+
+
+def test_a_key_from_the_environment_stays_with_its_provider(tmp_path, provider):
+    first, second = provider(added=False), provider(added=False)
+    with Server(tmp_path) as server:
+        providers.add(server.api, first.name, first, preset="openai")
+    env = {"HICLAW_LLM_API_KEY": first.key}
+    with Server(tmp_path, env=env) as server:
+        providers.add(server.api, second.name, second, preset="openai")
+        server.api.put("/models/default", {"model": second.id})
+    seen, sent_key = [], second.sent_key
+    second.sent_key = lambda request: seen.append(sent_key(request)) or seen[-1]
+    with Server(tmp_path, env=env) as server:
+        server.api.say("manager", "hello")
+        eventually(lambda: second.requests or first.key in seen)
+    assert set(seen) == {second.key}
+
+
+def test_odd_replies_and_fields_neither_show_the_key_nor_crash(api, provider, ask):
+    mock = provider()
+    said = json.dumps({"detail": f"Bad key {mock.key}"})
+    for reply in (
+        web.json_response(text=said),
+        web.Response(text=f"data: {said}\n\ndata: [DONE]\n\n", content_type="text/event-stream"),
+    ):
+        mock.script = lambda body, reply=reply: reply
+        assert "Bad key [key]" in ask(mock.id).text
+    mock.script = lambda body: providers.failure(999, "Blocked", {"x-should-retry": "false"})
+    assert ask(mock.id).status_code == 502
+    assert api.refused("PATCH", f"/providers/{mock.name}", {"extraBody": {"x": 10**30}})[0] == 400

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hiclaw.domain.errors import Forbidden, Invalid, NeedsApproval, NotFound
+from hiclaw.domain.errors import Forbidden, Invalid, NeedsApproval, NotFound, Refusal
 from hiclaw.operations import credentials, mcp_calls, mcp_grants, mcp_servers, resources
 
 
@@ -98,3 +98,12 @@ def test_a_reused_name_inherits_nothing(books):
     books.run(credentials.revoke_gateway_key, books.admin, "app")
     create_both()
     assert tools(books, "ann") == tools(books, "app") == []
+
+
+def test_no_agent_shares_a_servers_name_and_so_its_hosts(books):
+    add(books)
+    with pytest.raises(Refusal, match="taken"):
+        books.create("Worker", "mcp-git")
+    books.create("Worker", "mcp-tester")
+    with pytest.raises(Refusal, match="would share the hosts"):
+        add(books, "tester")

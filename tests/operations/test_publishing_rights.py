@@ -2,12 +2,16 @@
 
 import pytest
 
-from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, NotFound
-from hiclaw.domain.gateway_records import Service
+from hiclaw.domain.egress import RuleRequest, Target
+from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, NotFound, Refusal
+from hiclaw.domain.gateway_records import EgressRule, Service
 from hiclaw.domain.publishing import MAX_SERVICES_PER_WORKER, ServiceRequest
 from hiclaw.gateway.doors import PROXY_PORT
 from hiclaw.operations import (
     approvals,
+    egress,
+    egress_requests,
+    egress_rules,
     files,
     publishing,
     resource_views,
@@ -141,3 +145,32 @@ def test_a_steady_run_starts_the_count_of_failures_anew(books, done):
     assert sum("has failed" in body for body in books.said("manager")) == 1
     books.run(services.restart, books.admin, NAME)
     assert books.run(services.record_end, service, "too late", "", was_steady=False) == 0
+
+
+def test_a_service_has_hosts_of_its_own(books, ada):
+    def standings(actor):
+        hosts = map(Target.parse, ("task.test", "db.internal", "own.test"))
+        return [books.run(egress_rules.standing, actor, host) for host in hosts]
+
+    def service():
+        return books.run(services.acting_for, *books.find(Service))
+
+    books.create("Human", "ines", displayName="I", permissionLevel=1)
+    task = books.new_task("ada")
+    for rule in ({"host": "task.test"}, {"host": "db.internal", "private": True}):
+        books.run(egress.allow, books.admin, RuleRequest.parse(rule | {"task": task}))
+    books.work("ada", writes={"a": "a"})
+    books.run(egress_rules.sweep)
+    publish(books, books.admin, task=task)
+    asked = books.run(egress_requests.ask, service(), None, Target.parse("own.test"))
+    books.run(approvals.decide, books.admin, asked.id, True)
+    assert standings(service()) == ["public", "private", "public"]
+    assert standings(ada) == ["unknown", "internal", "unknown"]
+    with pytest.raises(Refusal, match="taken"):
+        books.create("Worker", f"service-{NAME}")
+    publish(books, books.actor("ines"), task=task, command="other")
+    assert standings(service()) == ["public", "internal", "unknown"]
+    books.run(services.remove, books.admin, NAME)
+    books.now += egress_rules.KEPT_SECONDS + 1
+    books.run(egress_rules.sweep)
+    assert books.find(EgressRule) == []

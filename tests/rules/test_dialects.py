@@ -37,6 +37,9 @@ def said(*content):
     [
         (CHAT, {"web_search_options": {}}),
         (CHAT, {"models": ["dearer"]}),
+        (CHAT, {"MODEL": "dearer"}),
+        (CHAT, {"extra_body": {"max_tokens": 100_000}}),
+        (MESSAGES, {"max_completion_tokens": 100_000}),
         (CHAT, {"service_tier": "priority"}),
         (CHAT, {"tools": [{"type": "builtin_function"}]}),
         (CHAT, {"messages": said({"type": "file", "file": {"file_id": "f"}})}),

@@ -1,5 +1,6 @@
 """Model providers, aliases, prices and gateway keys. A provider's key is set, but never read."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -144,7 +145,10 @@ async def remove_alias(name: Annotated[ModelName, Query()], actor: Who, parts: P
 
 @router.put("/models/prices", status_code=204)
 async def set_price(body: Pricing, actor: Who, parts: Parts) -> None:
-    await parts.providers.change(providers.set_price, actor, body.provider, body.model, body.price)
+    leads_there = partial(parts.providers.routes.leads_to, body.provider, body.model)
+    await parts.providers.change(
+        providers.set_price, actor, body.provider, body.model, body.price, leads_there
+    )
 
 
 @router.get("/gateway/consumers")

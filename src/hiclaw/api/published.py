@@ -138,14 +138,19 @@ class _Front:
         return response
 
     def _refuse(self, name: str, visitor: HTTPConnection, refusal: Refusal) -> Response:
-        browses = "text/html" in visitor.headers.get("accept", "") and visitor.url.path != ENTRANCE
-        if isinstance(refusal, Unauthenticated) and browses and visitor.get("method") == "GET":
+        can_log_in = browses(visitor) and visitor.url.path != ENTRANCE
+        if isinstance(refusal, Unauthenticated) and can_log_in:
             query = {"path": forwarding.target_of(visitor.scope)}
             if publishing.UPSTREAM_SUFFIX in visitor.headers["host"].lower():
                 query["upstream"] = "true"
             login = f"{self._settings.url}/api/v1/services/{name}/open?{urlencode(query)}"
             return RedirectResponse(login, 303, PRIVATE_HEADERS)
         return JSONResponse({"message": str(refusal)}, refusal.status, PRIVATE_HEADERS)
+
+
+def browses(visitor: HTTPConnection) -> bool:
+    """Whether it is a browser that opens a page. A program is better served by a 401."""
+    return visitor.get("method") == "GET" and "text/html" in visitor.headers.get("accept", "")
 
 
 def _is_from_elsewhere(visitor: HTTPConnection) -> bool:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from hiclaw.api.context import Books, Parts, Who, caller, secret_of
-from hiclaw.api.published import ENTRANCE, PRIVATE_HEADERS
+from hiclaw.api.published import ENTRANCE, PRIVATE_HEADERS, browses
 from hiclaw.domain.errors import Forbidden, Unauthenticated
 from hiclaw.domain.fields import Body
 from hiclaw.domain.publishing import UPSTREAM_SUFFIX, ServiceRequest, address
@@ -70,6 +70,8 @@ async def open_in_browser(
     try:
         actor = await caller(request)
     except Unauthenticated:
+        if not browses(request):
+            raise
         back = urlencode({"next": f"{request.url.path}?{request.url.query}"})
         return RedirectResponse(f"/login?{back}", 303, PRIVATE_HEADERS)
     if not actor.account.is_person:

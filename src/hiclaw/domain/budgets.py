@@ -196,5 +196,6 @@ def _needs_a_price(scope: str, money_rule: Callable[[str], str]) -> OverBudget:
         )
     return OverBudget(
         f"{heading(scope)}is in dollars, but this model has no known price. "
-        f"Switch to a priced one with `/model <name>`, {way_on}."
+        "The admin can set one with `hiclaw model price`. "
+        f"Or switch to a priced model with `/model <name>`, {way_on}."
     )

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
 
 from hiclaw.domain.errors import Invalid
-from hiclaw.domain.fields import Body, Handle, Line
+from hiclaw.domain.fields import Body, Line
 from hiclaw.domain.gateway_records import EgressRule
 
 Address = IPv4Address | IPv6Address
@@ -20,6 +22,8 @@ ACTION = "egress"  # of an approval
 ALWAYS = "always"
 ALLOWED: tuple[Standing, ...] = ("private", "public", "yolo")
 WEB_PORTS = (80, 443)
+# What goes before the name of a service or an MCP server, where rules and approvals name it.
+SERVICE_PREFIX, MCP_PREFIX = "service-", "mcp-"
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::([0-9]{1,5}))?", re.ASCII)
 _LABEL = re.compile(r"[a-z0-9_-]{1,63}")
@@ -145,7 +149,7 @@ class RuleName(Body):
     host: Line
     task: Line | None = None
     project: Line | None = None
-    agent: Handle | None = None
+    agent: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,79}$")] | None = None
 
 
 class RuleRequest(RuleName):

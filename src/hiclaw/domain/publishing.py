@@ -56,6 +56,10 @@ def service_name(worker: str, port: int) -> str:
     return f"worker-{worker[:31]}-{hashlib.sha256(worker.encode()).hexdigest()[:12]}-{port}"
 
 
+def is_service_name(name: str) -> bool:
+    return bool(re.fullmatch(r"worker-.+-[0-9]{4,5}", name))
+
+
 def host_pattern(domain: str) -> re.Pattern[bytes]:
     """Matches the Host header of a request for a service. Group 1 is the service's name."""
     endings = "|".join(map(re.escape, (f".{domain}", UPSTREAM_SUFFIX)))

@@ -24,7 +24,7 @@ from hiclaw.gateway.providers import Providers
 from hiclaw.gateway.replies import ReplyReader
 from hiclaw.gateway.routing import Target
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import spend
+from hiclaw.operations import models, spend
 from hiclaw.operations.spend import Usage
 
 TRIES = 3
@@ -101,6 +101,10 @@ class Gateway:
 
     async def send(self, call: Call, pool: list[Target]) -> Completion:
         """The one layer that retries and fails over, and only until the first byte of a reply."""
+        agent, model = call.caller.actor.account, pool[0].model
+        may_stray = agent.is_agent and "/" in model
+        if may_stray and (why := await self._ledger.read(models.why_astray, agent, model)):
+            raise ProviderError(f"{agent.name}'s {why}.", 404)
         tried, rounds = 0, 0
         while True:
             failures: list[tuple[Target, ProviderError]] = []

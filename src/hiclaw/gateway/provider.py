@@ -83,9 +83,9 @@ class Provider:
     def _proxy(self) -> str | None:
         return _proxy_for(URL(self.base_url))
 
-    def without_key(self, data: bytes) -> bytes:
+    def without_key(self, data: bytes, shortest: int = 8) -> bytes:
         # A placeholder as short as a common word would mangle the text around it.
-        if len(self.key) < 8:
+        if len(self.key) < shortest:
             return data
         escaped = orjson.dumps(self.key)[1:-1]
         for form in (self.key.encode(), escaped, escaped.replace(b"/", rb"\/")):
@@ -106,7 +106,7 @@ class Provider:
         wait = retry_after(response.headers)
         if status == 429 and wait is None and _OUT_OF_CREDIT.search(raw):
             transient = False
-        error = ProviderError(message, status if status >= 400 else 502, transient=transient)
+        error = ProviderError(message, status if 400 <= status < 600 else 502, transient=transient)
         if status == 413 or (status != 429 and _OVERFLOW.search(raw)):
             error = ContextOverflow(message)
         if raw.startswith(b"{") and status not in (401, 403):

@@ -54,9 +54,12 @@ class Providers:
         self._take(await self._ledger.read(providers.catalogue))
         settings, stored = self._ledger.settings, self.current
         key, preset = settings.llm_api_key.get_secret_value(), self._preset()
-        address = (
-            settings.openai_base_url or PRESET_URLS.get(preset) or (stored and stored.base_url)
-        )
+        address = settings.openai_base_url or PRESET_URLS.get(preset)
+        if stored and not address:
+            address = stored.base_url
+            if await self._ledger.read(providers.given_key_before, key) not in (None, address):
+                # The admin has chosen another provider since, which must not be sent this key.
+                return next(iter(self._unreadable.values()), None)
         if not address and not key:
             return None
         try:
@@ -75,6 +78,8 @@ class Providers:
             # Saving would lose the key for good.
             raise CannotStart(f"{self._unreadable[provider.name]} HICLAW_LLM_API_KEY sets it.")
         await self._save(SERVER, provider, model)
+        if key:
+            await self._ledger.write(providers.note_given_key, key, provider.base_url)
         return warning or next(iter(self._unreadable.values()), None)
 
     async def configure(self, actor: Actor, base_url: str, model: str, key: str | None) -> None:

@@ -10,6 +10,8 @@ from hiclaw.gateway.provider import Provider, ProviderError
 
 MAX_REPLY_BYTES = 64 << 20
 MAX_LINE_BYTES = 4 << 20
+# A shorter key may be a placeholder, such as `sk-no-key-required`, that a model has cause to write.
+REAL_KEY_CHARS = 20
 
 
 class ReplyReader:
@@ -33,7 +35,7 @@ class ReplyReader:
                 *lines, rest = bytes(pending).split(b"\n")
                 pending = bytearray(rest)
                 if kept := b"".join(map(self._passed_on, lines)):
-                    yield kept
+                    yield self._provider.without_key(kept, REAL_KEY_CHARS)
             if total > MAX_REPLY_BYTES or (self.is_stream and len(pending) > MAX_LINE_BYTES):
                 raise ProviderError("The provider's reply is past the gateway's size limit.")
         last = bytes(pending)
@@ -47,7 +49,7 @@ class ReplyReader:
             raise ProviderError("The provider's reply broke off.", transient=True)
         self._tally.closed = True
         if last:
-            yield last
+            yield self._provider.without_key(last, REAL_KEY_CHARS)
 
     def _passed_on(self, line: bytes) -> bytes:
         """Nothing goes out before the first data, so that an early error can still fail over."""

@@ -52,6 +52,13 @@ class Routes:
         offering = (p for p in everyone if name in p.offered)
         return [Target(next(told, None) or next(offering, default), name)]
 
+    def leads_to(self, provider: str, model: str, name: str) -> bool:
+        """Whether a call for `name`, or else for the default, can go to this model or `*`."""
+        with suppress(ProviderError):
+            pool = self.resolve(name or self.default_model)
+            return any(t.provider.name == provider and model in ("*", t.model) for t in pool)
+        return False
+
     def grants(self, account: Account) -> list[str]:
         """An agent always has its own model. Anyone else has the default until granted others."""
         if account.role == "admin":

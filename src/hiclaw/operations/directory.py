@@ -1,9 +1,21 @@
 """Finding accounts, tasks and rooms by the names that callers use."""
 
-from hiclaw.domain import access
+from hiclaw.domain import access, publishing
 from hiclaw.domain.access import Actor
+from hiclaw.domain.egress import MCP_PREFIX, SERVICE_PREFIX
 from hiclaw.domain.errors import Forbidden, Invalid, NotFound, choices
-from hiclaw.domain.records import MANAGER, SYSTEM, Account, Resource, Room, Setting, Task
+from hiclaw.domain.gateway_records import EgressRule, McpServer
+from hiclaw.domain.records import (
+    DEFAULT_MANAGER,
+    MANAGER,
+    SYSTEM,
+    Account,
+    Json,
+    Resource,
+    Room,
+    Setting,
+    Task,
+)
 from hiclaw.domain.specs import TeamAdmin
 from hiclaw.ledger.transaction import Tx
 
@@ -52,8 +64,29 @@ def team_person(tx: Tx, named: TeamAdmin) -> Account | None:
 
 def is_taken(tx: Tx, name: str) -> bool:
     """Accounts, their handles and Teams share one set of names."""
-    reserved = name in (SYSTEM, f"{SYSTEM}-bridge", "server")
+    reserved = name in (SYSTEM, f"{SYSTEM}-bridge", "server") or _names_a_program(tx, name)
     return reserved or bool(lookup(tx, name) or tx.first(Resource, kind="Team", name=name))
+
+
+def _names_a_program(tx: Tx, name: str) -> bool:
+    """Hosts are allowed by name, so a namesake of a service or MCP server would reach its hosts."""
+    if name.startswith(SERVICE_PREFIX):
+        return publishing.is_service_name(name.removeprefix(SERVICE_PREFIX))
+    return name.startswith(MCP_PREFIX) and bool(
+        tx.count(McpServer, name=name.removeprefix(MCP_PREFIX))
+        or tx.count(EgressRule, scope=f"agent:{name}")
+    )
+
+
+def spec_of(tx: Tx, agent: Account) -> Json:
+    if not agent.is_agent:
+        return {}
+    if agent.role == "manager":
+        name = DEFAULT_MANAGER if agent.name == MANAGER else agent.name.partition("-")[2]
+        resource = tx.first(Resource, kind="Manager", name=name)
+    else:
+        resource = tx.first(Resource, kind="Worker", name=agent.name)
+    return resource.spec if resource else {}
 
 
 def notify_room(tx: Tx, channel: str) -> Room | None:

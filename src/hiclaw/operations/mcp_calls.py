@@ -10,7 +10,7 @@ from hiclaw.domain.gateway_records import McpServer
 from hiclaw.domain.mcp.servers import canonical
 from hiclaw.domain.records import Account, Json, Lease
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import approvals, directory, leases, mcp_grants
+from hiclaw.operations import approvals, directory, mcp_grants, spend
 from hiclaw.operations.mcp_grants import EVERY_TOOL
 
 CALL_TOOL = "call_tool"
@@ -65,15 +65,18 @@ def tools_of(tx: Tx, actor: Actor) -> dict[str, Json]:
     }
 
 
+def require_running(tx: Tx, lease: Lease | None) -> None:
+    try:
+        spend.require_running(tx, lease)
+    except LeaseLost:
+        raise Forbidden("This work has been stopped.") from None
+
+
 def begin(
     tx: Tx, actor: Actor, lease: Lease | None, name: str, tool: str, arguments: Json, native: bool
 ) -> McpServer:
     """Log a call that may go ahead. A `native` one has been through `call_tool`'s own rule."""
-    try:
-        if lease:
-            leases.require(tx, lease)
-    except LeaseLost:
-        raise Forbidden("This work has been stopped.") from None
+    require_running(tx, lease)
     allowed = granted(tx, actor, name)
     allowed.require(tool)
     name = allowed.server.name

@@ -7,7 +7,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid, NotFound, choices
 from hiclaw.domain.gateway_records import McpGrant, McpServer
 from hiclaw.domain.mcp.servers import canonical
-from hiclaw.domain.records import DEFAULT_MANAGER, MANAGER, Account, Json, Resource
+from hiclaw.domain.records import Account, Json
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 
@@ -86,14 +86,7 @@ def _listed(spec: Json) -> list[str]:
 
 
 def _in_spec(tx: Tx, account: Account) -> list[str]:
-    if not account.is_agent:
-        return []
-    if account.role == "manager":
-        name = DEFAULT_MANAGER if account.name == MANAGER else account.name.partition("-")[2]
-        resource = tx.first(Resource, kind="Manager", name=name)
-    else:
-        resource = tx.first(Resource, kind="Worker", name=account.name)
-    return _listed(resource.spec) if resource else []
+    return _listed(directory.spec_of(tx, account))
 
 
 def _grantee(tx: Tx, name: str) -> Account:

@@ -2,9 +2,10 @@
 
 from hiclaw.domain import access, text
 from hiclaw.domain.access import Actor
+from hiclaw.domain.egress import MCP_PREFIX
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.gateway_records import McpGrant, McpServer
-from hiclaw.domain.records import Json
+from hiclaw.domain.records import Account, Json
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import egress_rules, mcp_grants
 
@@ -15,9 +16,15 @@ def require_manager(actor: Actor) -> None:
     access.require_admin(actor, "manage MCP servers")
 
 
+def require_free(tx: Tx, name: str) -> None:
+    if tx.first(Account, name=MCP_PREFIX + name):
+        raise Conflict(f"Choose another name: {name} would share the hosts of {MCP_PREFIX}{name}.")
+
+
 def put(tx: Tx, actor: Actor, name: str, shown: Json, sealed: str, tools: list[Json]) -> Json:
     """Grants stay as they are when a server is replaced."""
     require_manager(actor)
+    require_free(tx, name)
     replaced = tx.remove(McpServer, name=name)
     if tx.count(McpServer) >= MAX_SERVERS:
         raise Conflict(f"There are {MAX_SERVERS} MCP servers already. Remove one first.")
@@ -39,7 +46,7 @@ def remove(tx: Tx, actor: Actor, name: str) -> None:
     name = mcp_grants.server_named(tx, name).name
     tx.remove(McpServer, name=name)
     tx.remove(McpGrant, server=name)
-    egress_rules.forget(tx, f"mcp-{name}")
+    egress_rules.forget(tx, MCP_PREFIX + name)
     tx.log(actor, "mcp.removed", name)
     tx.signal("mcp", name)
 

@@ -1,11 +1,14 @@
 """Which model each agent uses."""
 
+from collections.abc import Callable, Iterator
+
 from hiclaw.domain import access
 from hiclaw.domain.access import SERVER, Actor
-from hiclaw.domain.errors import Forbidden, Invalid
+from hiclaw.domain.errors import Forbidden, Invalid, choices
+from hiclaw.domain.gateway_records import ProviderEntry
 from hiclaw.domain.records import Account, Conversation, Json, Setting, Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import conversations, transitions
+from hiclaw.operations import conversations, directory, transitions
 
 
 def provider(tx: Tx) -> Json | None:
@@ -22,10 +25,27 @@ def model_of(tx: Tx, agent: Account) -> str:
     return agent.model_override or agent.model or default_model(tx)
 
 
-def agents_of(tx: Tx, provider_name: str) -> list[str]:
-    """Those whose model names this provider."""
+def notes_on(tx: Tx, spec: Json) -> Iterator[str]:
+    name = spec.get("modelProvider")
+    if name and not tx.count(ProviderEntry, name=name):
+        known = choices(name, (entry.name for entry in tx.find(ProviderEntry)))
+        yield (
+            f"modelProvider: there is no provider {name!r}; add it with `hiclaw provider add`, "
+            f"or name one of: {known}"
+        )
+
+
+def why_astray(tx: Tx, agent: Account, model: str) -> str | None:
+    """Why `a/b` is no model of the default provider: `a` is the agent's missing provider."""
+    spec = directory.spec_of(tx, agent)
+    is_its_own = model.startswith(f"{spec.get('modelProvider', '')}/")
+    return next(notes_on(tx, spec), None) if is_its_own else None
+
+
+def agents_on(tx: Tx, is_meant: Callable[[str], bool]) -> list[str]:
+    """Those whose model is one of those meant. That of the default is empty."""
     agents = tx.find(Account, role=("manager", "leader", "worker"))
-    return [a.name for a in agents if (a.model_override or a.model).startswith(f"{provider_name}/")]
+    return [agent.name for agent in agents if is_meant(agent.model_override or agent.model)]
 
 
 def switch(tx: Tx, actor: Actor, agent: Account, model: str) -> str:

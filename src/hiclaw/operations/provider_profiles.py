@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+import orjson
+from pydantic import AfterValidator, Field
 
 from hiclaw.domain.fields import Body, Line
 from hiclaw.domain.records import Json
@@ -21,6 +22,14 @@ class Price(Body):
     cache_write: Dollars | None = None
 
 
+def _sendable(fields: Json) -> Json:
+    try:
+        orjson.dumps(fields)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+    return fields
+
+
 class Profile(Body):
     preset: Line = ""
     base_url: Annotated[str, Field(max_length=2000)] = ""
@@ -34,7 +43,7 @@ class Profile(Body):
     reasoning_field: Literal["", "reasoning", "reasoning_content"] = ""  # on every replayed turn
     short_call_ids: bool = False
     cached_models: list[Line] = []  # patterns of those that cache a prompt only if asked to
-    extra_body: Json = {}
+    extra_body: Annotated[Json, AfterValidator(_sendable)] = {}
 
 
 PRESETS: dict[str, Json] = {

@@ -1,5 +1,6 @@
 """Providers, aliases and prices. Each change returns the catalogue that the gateway routes by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,12 +11,14 @@ from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict, Invalid, NotFound, choices
 from hiclaw.domain.fields import Body, Handle
 from hiclaw.domain.gateway_records import ModelAlias, ProviderEntry
-from hiclaw.domain.records import Json, Task
+from hiclaw.domain.records import Json, Setting, Task
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import models, switches, transitions
+from hiclaw.operations.credentials import fingerprint
 from hiclaw.operations.provider_profiles import ModelName, Price, completed
 
 MAX_PROVIDERS, MAX_ALIASES, MAX_POOL = 100, 1000, 16
+_GIVEN_KEY = "provider-key-given"
 
 
 class Member(Body):
@@ -74,8 +77,7 @@ def remove(tx: Tx, actor: Actor, name: str) -> Catalogue:
     for alias in tx.find(ModelAlias):
         if any(member["provider"] == name for member in alias.config["targets"]):
             raise Conflict(f"The alias {alias.name!r} uses {name}. Change or remove it first.")
-    if users := models.agents_of(tx, name):
-        raise Conflict(f"{name} serves {choices('', users)}. Give them another model first.")
+    _require_unused(tx, name, lambda model: model.startswith(f"{name}/"))
     if (models.provider(tx) or {}).get("name") == name:
         if tx.count(ProviderEntry) > 1:
             raise Conflict(f"{name} is the default. Choose another with `hiclaw model default`.")
@@ -85,8 +87,24 @@ def remove(tx: Tx, actor: Actor, name: str) -> Catalogue:
     return catalogue(tx)
 
 
-def set_price(tx: Tx, actor: Actor, provider: str, model: str, price: Price | None) -> Catalogue:
-    """The model `*` stands for all of the provider's. None returns to the published price."""
+def _require_unused(tx: Tx, name: str, is_meant: Callable[[str], bool]) -> None:
+    """A name that is gone would be taken for a model of the default provider."""
+    if users := models.agents_on(tx, is_meant):
+        raise Conflict(f"{name} serves {choices('', users)}. Give them another model first.")
+
+
+def set_price(
+    tx: Tx,
+    actor: Actor,
+    provider: str,
+    model: str,
+    price: Price | None,
+    leads_there: Callable[[str], bool],
+) -> Catalogue:
+    """The model `*` stands for all of the provider's. None returns to the published price.
+
+    Tasks that a budget blocked are tried again, if their agent's model `leads_there`.
+    """
     require_admin(actor)
     entry = _entry(tx, provider)
     prices = {name: old for name, old in entry.config["prices"].items() if name != model}
@@ -94,8 +112,9 @@ def set_price(tx: Tx, actor: Actor, provider: str, model: str, price: Price | No
         prices[model] = price.given()
     tx.change(entry, config=entry.config | {"prices": prices})
     tx.log(actor, "model.priced", f"{provider}/{model}", price=prices.get(model))
+    repriced = models.agents_on(tx, leads_there)
     for task in tx.find(Task, state="blocked", reason="budget"):
-        if "no known price" in task.detail:
+        if (task.reviewer if task.resume_state == "review" else task.assignee) in repriced:
             transitions.unblock(tx, SERVER, task)
     return catalogue(tx)
 
@@ -119,8 +138,21 @@ def remove_alias(tx: Tx, actor: Actor, name: str) -> Catalogue:
     if not tx.remove(ModelAlias, name=name):
         known = choices(name, [alias.name for alias in tx.find(ModelAlias)])
         raise NotFound(f"There is no alias {name!r}. Aliases: {known}.")
+    _require_unused(tx, name, lambda model: model == name)
+    if models.default_model(tx) == name:
+        raise Conflict(f"{name} is the default. Choose another with `hiclaw model default`.")
     tx.log(actor, "model.alias_removed", name)
     return catalogue(tx)
+
+
+def given_key_before(tx: Tx, key: str) -> str | None:
+    """The address for which the environment gave this very key at an earlier start."""
+    last = tx.first(Setting, name=_GIVEN_KEY)
+    return last.value["address"] if last and last.value["key"] == fingerprint(key) else None
+
+
+def note_given_key(tx: Tx, key: str, address: str) -> None:
+    switches.store(tx, _GIVEN_KEY, {"key": fingerprint(key), "address": address})
 
 
 def unknown(name: str, known: list[str]) -> NotFound:

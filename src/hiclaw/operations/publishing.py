@@ -8,12 +8,13 @@ import orjson
 
 from hiclaw.domain import access, keys, publishing, text
 from hiclaw.domain.access import Actor
+from hiclaw.domain.egress import SERVICE_PREFIX
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, TooLarge
 from hiclaw.domain.gateway_records import Service
 from hiclaw.domain.publishing import ServiceRequest
 from hiclaw.domain.records import Conversation, HandedIn, Json, Resource, Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import conversations, directory, files, messages, services
+from hiclaw.operations import conversations, directory, egress_rules, files, messages, services
 
 FILES_SHOWN = 20
 
@@ -152,6 +153,9 @@ def _put(tx: Tx, actor: Actor, release: _Release, frozen: list[HandedIn]) -> Ser
             former.generation + 1 if former else 1,
         )
     )
+    if former and former.person != service.person:
+        egress_rules.forget(tx, SERVICE_PREFIX + service.name)
+    egress_rules.hand_down(tx, actor, release.worker, release.task, SERVICE_PREFIX + service.name)
     services.announce(tx, actor, "published", service, public=release.public)
     messages.notice(tx, room, f"{actor.name} published {_whereabouts(tx, release)}.")
     return service

@@ -7,7 +7,7 @@ from hiclaw.domain import specs
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Json, Kind, Resource
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, mcp_grants, reconcile, services
+from hiclaw.operations import directory, mcp_grants, models, reconcile, services
 
 _LISTS: dict[str, Kind] = {"accessibleTeams": "Team", "accessibleWorkers": "Worker"}
 _IGNORED_AT_LEVEL = {1: ("accessibleTeams", "accessibleWorkers"), 2: (), 3: ("accessibleTeams",)}
@@ -28,14 +28,14 @@ def of(tx: Tx, resource: Resource) -> list[str]:
 
 def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
     leads = "env" in worker.spec and tx.one(Account, name=worker.name).role == "leader"
-    yield from _agent(worker.spec, coordinates=leads)
+    yield from _agent(tx, worker.spec, coordinates=leads)
     yield from _policy(tx, worker.spec)
     yield from mcp_grants.notes_on(tx, worker.name, worker.spec)
     yield from services.notes_on(worker.spec)
 
 
 def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
-    yield from _agent(manager.spec, coordinates=True)
+    yield from _agent(tx, manager.spec, coordinates=True)
     yield from mcp_grants.notes_on(
         tx, reconcile.account_name("Manager", manager.name), manager.spec
     )
@@ -46,10 +46,11 @@ def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
         yield f"config.notifyChannel: the room {channel} does not exist yet"
 
 
-def _agent(spec: Json, coordinates: bool) -> Iterator[str]:
+def _agent(tx: Tx, spec: Json, coordinates: bool) -> Iterator[str]:
     if obstacle := specs.obstacle(spec):
         yield obstacle
     yield from specs.notes_on(spec)
+    yield from models.notes_on(tx, spec)
     if coordinates and spec.get("env"):
         yield "env has no effect: Managers and Leaders have no sandbox"
     for tool in spec.get("toolRules", ()):

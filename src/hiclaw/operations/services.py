@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from hiclaw.domain import access, publishing, text
 from hiclaw.domain.access import SERVER, Actor
+from hiclaw.domain.egress import SERVICE_PREFIX
 from hiclaw.domain.errors import Forbidden, NotFound, Unauthenticated, choices
 from hiclaw.domain.gateway_records import Service
 from hiclaw.domain.records import Account, Credential, Json, Resource, Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import credentials, directory, messages, switches
+from hiclaw.operations import credentials, directory, egress_rules, messages, switches
 from hiclaw.settings import Settings
 
 MAX_REPORTED_CHARS = 3000
@@ -115,6 +116,7 @@ def remove(tx: Tx, actor: Actor, name: str) -> None:
 
 def _remove(tx: Tx, actor: Actor, service: Service) -> None:
     tx.remove(Service, name=service.name)
+    egress_rules.forget(tx, SERVICE_PREFIX + service.name)
     announce(tx, actor, "removed", service)
 
 
@@ -174,9 +176,8 @@ def edition(service: Service) -> tuple[str, int]:
 
 
 def acting_for(tx: Tx, service: Service) -> Actor:
-    """A service may reach what its task may."""
-    agent, person = (directory.account(tx, name) for name in (service.agent, service.person))
-    return Actor(agent, person, service.task, room=service.config["room"])
+    person = directory.account(tx, service.person)
+    return egress_rules.program(SERVICE_PREFIX + service.name, person, service.config["room"])
 
 
 def record_start(tx: Tx, started: Service, *, listening: bool) -> None:

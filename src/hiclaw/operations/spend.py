@@ -65,6 +65,14 @@ def beyond_default(tx: Tx, budget: Budget | None) -> str:
     return " and ".join(parts)
 
 
+def require_running(tx: Tx, lease: Lease | None) -> None:
+    """A pause ends every lease. A key has none, so it is refused here."""
+    if lease:
+        leases.require(tx, lease)
+    elif switches.is_on(tx, "paused"):
+        raise Conflict("Everything is paused. `hiclaw resume` starts it again.")
+
+
 def reserve(
     tx: Tx, actor: Actor, lease: Lease | None, call_id: str, model: str, bound: Bound
 ) -> int | None:
@@ -73,10 +81,7 @@ def reserve(
     A waiting call tries again under the same id when "settled" is signalled with that id.
     However it ends, it must be settled, which gives up its place.
     """
-    if lease:
-        leases.require(tx, lease)
-    elif switches.is_on(tx, "paused"):
-        raise Conflict("Everything is paused. `hiclaw resume` starts it again.")
+    require_running(tx, lease)
     day = meters.today(tx).isoformat()
     held = _meters_for(tx, actor, day, priced=bound.price is not None)
     try:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
-from urllib.parse import quote, quote_plus
+from urllib.parse import parse_qsl, quote, quote_plus, urlsplit
 
 T = TypeVar("T")
 MASK = "[hidden]"
@@ -21,6 +21,13 @@ def in_headers(headers: Mapping[str, str]) -> list[str]:
     """Any long value too, since a key can travel under any name."""
     own = [v for name, v in headers.items() if name not in ("accept", "content-type", "user-agent")]
     return named_as_secret(headers) + [value for value in own if len(value) >= 16]
+
+
+def in_url(url: str) -> list[str]:
+    """Some hosts put the key in the path. Its parts alone may be ids that results need."""
+    parts = urlsplit(url)
+    may_hold_a_key = any(len(part) >= 16 for part in parts.path.split("/"))
+    return in_headers(dict(parse_qsl(parts.query))) + [parts.path] * may_hold_a_key
 
 
 class Mask:

@@ -3,7 +3,6 @@
 import json
 from importlib import resources
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import parse_qsl, urlsplit
 
 import yaml
 from pydantic import Field, model_validator
@@ -12,7 +11,7 @@ from hiclaw.domain.errors import Invalid, Refusal, TooLarge
 from hiclaw.domain.fields import Body, Duration, Text, Variable, seconds
 from hiclaw.domain.mcp import openapi, rest
 from hiclaw.domain.mcp.definitions import Definition, HeaderName, Transport
-from hiclaw.domain.mcp.masking import in_headers, named_as_secret
+from hiclaw.domain.mcp.masking import in_headers, in_url, named_as_secret
 from hiclaw.domain.records import Json
 
 MAX_DOCUMENT_BYTES = 16 << 20
@@ -122,7 +121,7 @@ class Registration(Body):
                 else:
                     headers = rest.checked_headers(field) | headers
         common |= {"address": rest.origin(url), "url": url, "headers": headers}
-        secrets += named_as_secret(dict(parse_qsl(urlsplit(url).query)))
+        secrets += in_url(url)
         return Connection(kind=kind, secrets=secrets, **common), notes
 
     def _definition(self) -> tuple[Definition | None, list[str]]:

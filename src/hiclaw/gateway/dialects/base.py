@@ -18,8 +18,13 @@ _VENDOR_FIELDS = frozenset(
         *("best_of", "n_predict", "num_predict", "max_new_tokens", "thinking_budget"),
         *("enable_search", "search_parameters", "web_search_options", "plugins"),
         *("models", "fallbacks", "model_list", "api_base", "base_url"),
+        *("extra_body", "n_cmpl", "generation_config", "user_config"),
+        # A dialect's own limits are taken out first. Proxies read the other dialects' too.
+        *("max_tokens", "max_completion_tokens", "max_output_tokens"),
     )
 )
+# Servers written in Go, such as Ollama, read a field's name in any case, and take the last.
+_CHECKED_FIELDS = _VENDOR_FIELDS | {"model", "n", "messages", "input", "tools", "stream"}
 _LISTED_PRICE_TIERS = (None, "auto", "default", "flex", "standard_only")
 
 
@@ -85,9 +90,6 @@ class Dialect(ABC):
             raise Invalid("`model` must be a model's name.")
         if body.get("n") not in (None, 1):
             raise Invalid("The gateway takes one choice per call, so `n` must be 1.")
-        for name, value in body.items():
-            if (name in _VENDOR_FIELDS or name in self.unbounded_fields) and not _is_off(value):
-                raise unbounded(f"`{name}`")
         if body.get("service_tier") not in _LISTED_PRICE_TIERS:
             raise unbounded("this `service_tier`")
         limits = [
@@ -95,6 +97,11 @@ class Dialect(ABC):
         ]
         if not all(is_count(limit) and limit for limit in limits):
             raise Invalid("The output limit must be a positive whole number.")
+        for name, value in body.items():
+            if (name in _VENDOR_FIELDS or name in self.unbounded_fields) and not _is_off(value):
+                raise unbounded(f"`{name}`")
+            if name != (folded := name.casefold()) and folded in _CHECKED_FIELDS:
+                raise unbounded(f"`{name}`. Write `{folded}`")
         streams, caches = bool(body.get("stream")), b'"cache_control"' in sent
         request = Request(body, model, len(sent), streams, min(limits, default=None), caches)
         self.inspect(request)

@@ -77,6 +77,7 @@ class McpHub:
         name = canonical(name)
         if not name or name.startswith(("-", "mcp-")):
             raise Invalid("Choose another name: `mcp-` at its start is left out.")
+        await self._ledger.read(mcp_servers.require_free, name)
         connection, notes = await asyncio.to_thread(registration.connection)
         tools = await self._list_tools(name, connection)
         sealed = self._vault.seal(connection.model_dump_json(by_alias=True, exclude_unset=True))
@@ -120,6 +121,7 @@ class McpHub:
 
         async def forward(method: str, params: Json, progress: Progress | None) -> Json:
             with self._counted(caller):
+                await self._ledger.read(mcp_calls.require_running, caller.lease)
                 return await self._ask(caller, granted.server, method, params, progress)
 
         await self._load()

@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from hiclaw.domain.access import Actor
+from hiclaw.domain.egress import MCP_PREFIX
 from hiclaw.domain.mcp.servers import MAX_RESULT_BYTES, ServerFailed
-from hiclaw.domain.records import Account
 from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.mcp.links import Link
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import directory
+from hiclaw.operations import directory, egress_rules
 from hiclaw.sandbox.sandboxes import Sandbox, Sandboxes
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 
@@ -28,7 +27,7 @@ class Programs:
     async def running(
         self, link: Link
     ) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-        connection, name, words = link.connection, f"mcp-{link.name}", ""
+        connection, name, words = link.connection, MCP_PREFIX + link.name, ""
 
         async def last_words() -> str:
             nonlocal words
@@ -36,7 +35,7 @@ class Programs:
                 words = (await sandbox.run(f"tail -n 20 {_ERRORS} 2>&-", "/", {}, 5)).output
             return words
 
-        actor = Actor(Account(name, name, "consumer"), await self._ledger.read(directory.admin))
+        actor = egress_rules.program(name, await self._ledger.read(directory.admin))
         sandbox = await self._sandboxes.start()
         try:
             env = await self._doors.open(sandbox, Caller(actor), gateway=False) | connection.env
