@@ -87,6 +87,7 @@ def set_paused(tx: Tx, actor: Actor, paused: bool) -> None:
 def set_yolo(tx: Tx, actor: Actor, on: bool) -> None:
     access.require_admin(actor, "switch YOLO mode")
     switches.store(tx, "yolo", {"on": on})
+    tx.signal("egress")  # open connections may rest on it
     _announce(tx, actor, "enabled" if on else "disabled", "YOLO mode")
 
 
