@@ -110,12 +110,6 @@ def with_defaults(meter: Meter, priced: bool) -> Meter:
     )
 
 
-def grant_output(meters: list[Meter], bound: Bound) -> int | None:
-    """The output limit to send, or None if the call should wait for others to settle."""
-    output = affordable_output(meters, bound)
-    return None if crowded(meters, bound, output) else output
-
-
 def affordable_output(
     meters: list[Meter], bound: Bound, money_rule: Callable[[str], str] = str
 ) -> int:
@@ -202,5 +196,6 @@ def _needs_a_price(scope: str, money_rule: Callable[[str], str]) -> OverBudget:
         )
     return OverBudget(
         f"{heading(scope)}is in dollars, but this model has no known price. "
-        f"Switch to a priced one with `/model <name>`, {way_on}."
+        "The admin can set one with `hiclaw model price`. "
+        f"Or switch to a priced model with `/model <name>`, {way_on}."
     )

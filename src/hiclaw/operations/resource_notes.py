@@ -10,6 +10,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import (
     directory,
     mcp_grants,
+    models,
     packages,
     remote_skills,
     services,
@@ -35,7 +36,7 @@ def of(tx: Tx, resource: Resource) -> list[str]:
 
 def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
     leads = "env" in worker.spec and tx.one(Account, name=worker.name).role == "leader"
-    yield from _agent(worker.spec, coordinates=leads)
+    yield from _agent(tx, worker.spec, coordinates=leads)
     yield from _policy(tx, worker.spec)
     yield from mcp_grants.notes_on(tx, worker.name, worker.spec)
     for part in (skills, remote_skills, packages):
@@ -44,7 +45,7 @@ def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
 
 
 def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
-    yield from _agent(manager.spec, coordinates=True)
+    yield from _agent(tx, manager.spec, coordinates=True)
     yield from mcp_grants.notes_on(
         tx, directory.account_name("Manager", manager.name), manager.spec
     )
@@ -57,11 +58,12 @@ def _manager(tx: Tx, manager: Resource) -> Iterator[str]:
         yield f"config.notifyChannel: the room {channel} does not exist yet"
 
 
-def _agent(spec: Json, coordinates: bool) -> Iterator[str]:
+def _agent(tx: Tx, spec: Json, coordinates: bool) -> Iterator[str]:
     if obstacle := specs.obstacle(spec):
         yield obstacle
     yield from specs.notes_on(spec)
     yield from file_grants.notes_on(spec)
+    yield from models.notes_on(tx, spec)
     if coordinates and spec.get("env"):
         yield "env has no effect: Managers and Leaders have no sandbox"
     for tool in spec.get("toolRules", ()):
