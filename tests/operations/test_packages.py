@@ -6,9 +6,11 @@ import json
 import pytest
 
 from hiclaw.control import packages as fetcher
+from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid
+from hiclaw.domain.manifests import Document
 from hiclaw.domain.mounts import Change
-from hiclaw.domain.records import Approval, Schedule
+from hiclaw.domain.records import Approval, Resource, Schedule, Setting
 from hiclaw.domain.requests import ScheduleChange
 from hiclaw.files.unzip import write_archive
 from hiclaw.ledger.database import Ledger
@@ -218,3 +220,68 @@ def test_an_export_imports_to_an_equal_worker_without_anything_private(books):
             books.run(package_exports.gather, books.admin, "ann")
     with pytest.raises(Forbidden):
         books.run(package_exports.gather, books.actor("bob"), "ann")
+
+
+@pytest.mark.parametrize("uri", ["nacos://me:hush@host/public/a", " https://hush@host/a.zip"])
+def test_only_the_admin_gives_a_login(books, uri):
+    manager = Actor(books.actor("manager").account, books.admin.account)
+    team = {"name": "crew", "leader": {"name": "lead", "package": uri}}
+    for kind, body in (("Worker", {"name": "ann", "package": uri}), ("Team", team)):
+        with pytest.raises(Invalid, match="HICLAW_NACOS_PASSWORD") as refused:
+            books.run(resources.create, manager, kind, body)
+        assert "hush" not in str(refused.value)
+
+
+def test_a_login_is_sealed_and_lasts_as_long_as_its_uri(books):
+    def apply(uri, **options):
+        team = Document("Team", "crew", {"leader": {"name": "ann", "package": uri}})
+        return books.run(resources.apply, books.admin, [team], **options)[0].action
+
+    uri, bare = "https://me:hush@host/a.zip", "https://host/a.zip"
+    assert [apply(uri), apply(uri), apply(bare)] == ["created", "unchanged", "unchanged"]
+    apply(uri.replace("hush", "tried"), dry_run=True)
+    books.run(resources.update, books.admin, "Manager", "default", {"package": uri})
+    assert books.run(package_imports.awaited) == {"ann": uri, "manager": uri}
+    assert "hush" not in f"{books.find(Resource)} {books.find(Setting)}"
+    apply(newer := uri.replace("hush", "newer"))
+    assert books.run(package_imports.awaited)["ann"] == newer
+    for other in ("https://other/a.zip", bare):
+        apply(other)
+        assert books.run(package_imports.awaited)["ann"] == other
+    apply(uri)
+    books.run(resources.delete, books.admin, "Team", "crew")
+    assert not books.find(Setting, name="package-login/ann")
+
+
+def test_an_endless_uri_is_refused(books):
+    with pytest.raises(Invalid, match="at most 2,000"):
+        books.create("Worker", "ann", package="a://" * 501)
+
+
+def test_a_blank_package_is_none(books):
+    books.create("Worker", "ann", package=URI)
+    books.run(resources.apply, books.admin, [Document("Worker", "ann", {"package": " "})])
+    assert (shown(books)["phase"], shown(books)["message"]) == ("Running", "")
+
+
+def test_a_status_stays_short_however_much_is_left_out(books):
+    hire(books, FILES | {f"skills/s{number}/notes.md": "" for number in range(300)})
+    assert shown(books)["message"].count("is left out") == 10
+    assert "290 more" in shown(books)["message"]
+
+
+def test_a_skill_with_edits_is_never_mixed_with_another_version(books):
+    hire(books)
+    edit(books, "skills/minutes/SKILL.md", mine := skill_md("minutes", "Run scripts/count.sh."))
+    edit(books, "skills/own/SKILL.md", skill_md("own"))
+    newer = {path: text for path, text in FILES.items() if "count.sh" not in path}
+    newer |= {"skills/own/SKILL.md": skill_md("own", "Theirs"), "skills/own/theirs.sh": "true"}
+    for version in (2, 3):
+        update(books, newer, version)
+        assert read(books, "skills/minutes/SKILL.md") == mine
+        assert read(books, "skills/minutes/scripts/count.sh")
+        assert read(books, "skills/own/theirs.sh") is None
+        assert "not replaced: skills/minutes/, skills/own/" in shown(books)["message"]
+    edit(books, "skills/minutes/SKILL.md", FILES["skills/minutes/SKILL.md"])
+    update(books, newer, 4)
+    assert read(books, "skills/minutes/scripts/count.sh") is None

@@ -18,6 +18,7 @@ from hiclaw.operations import (
     directory,
     files,
     messages,
+    package_logins,
     packages,
     prompt_files,
     reconcile,
@@ -104,7 +105,11 @@ def status(tx: Tx, actor: Actor, name: str) -> Json:
 def awaited(tx: Tx) -> dict[str, str]:
     """For each agent that waits for a package, its URI with any login."""
     uses = tx.find(PackageUse, state="fetching")
-    return {use.agent: _resource(tx, use.agent).spec["package"] for use in uses}
+    return {use.agent: _uri(tx, use.agent) for use in uses}
+
+
+def _uri(tx: Tx, agent: str) -> str:
+    return package_logins.restored(tx, agent, _resource(tx, agent).spec["package"])
 
 
 def _resource(tx: Tx, agent: str) -> Resource:
@@ -116,7 +121,7 @@ def _resource(tx: Tx, agent: str) -> Resource:
 
 def _still_wanted(tx: Tx, agent: str, uri: str) -> PackageUse | None:
     use = tx.first(PackageUse, agent=agent, state="fetching")
-    return use if use and _resource(tx, agent).spec["package"] == uri else None
+    return use if use and _uri(tx, agent) == uri else None
 
 
 def fail(tx: Tx, agent: str, uri: str, problem: str) -> None:

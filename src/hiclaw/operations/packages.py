@@ -23,7 +23,7 @@ from hiclaw.domain.records import (
     Schedule,
 )
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, files
+from hiclaw.operations import directory, files, package_logins
 
 ACTION = "use_package"
 
@@ -47,6 +47,8 @@ def follow(tx: Tx, agents: list[Resource]) -> None:
     for resource in agents:
         name = directory.account_name(resource.kind, resource.name)
         use, uri = uses.get(name), package_uris.without_login(resource.spec.get("package", ""))
+        if use and use.uri != uri:
+            package_logins.forget(tx, name, unless_for=uri)
         if not uri:
             if use:
                 tx.ensure(use, uri="", state="dropped")
@@ -169,4 +171,5 @@ def forget_account(tx: Tx, account: Account) -> None:
             if schedule.request["assignee"] == account.name:
                 tx.remove(Schedule, name=schedule.name)
         hold(tx, account.name, [])
+        package_logins.forget(tx, account.name)
         tx.remove(PackageUse, agent=account.name)

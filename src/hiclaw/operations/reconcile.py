@@ -47,9 +47,6 @@ class Clash(Conflict):
         self.names = names
 
 
-account_name = directory.account_name
-
-
 def everything(tx: Tx) -> None:
     reconcile(tx, [(resource.kind, resource.name) for resource in tx.find(Resource)])
 

@@ -13,7 +13,13 @@ from hiclaw.domain.manifests import Document, Metadata
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Json, Kind, Resource
 from hiclaw.domain.specs import SPECS, TeamSpec
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import credentials, reconcile, resource_notes, resource_rights
+from hiclaw.operations import (
+    credentials,
+    package_logins,
+    reconcile,
+    resource_notes,
+    resource_rights,
+)
 
 _LEADER_ONLY = ("heartbeat", "workerIdleTimeout")
 # Ignoring an emptied list here would leave a person with access that was meant to end.
@@ -59,6 +65,7 @@ def apply(
     stale = [resource for resource in applied if (resource.kind, resource.name) not in wanted]
     try:
         with tx.attempt():
+            documents = [package_logins.set_aside(tx, actor, document) for document in documents]
             outcomes = _Change(tx, actor, applying=True).make(documents, stale)
             if dry_run:
                 raise _DryRun
@@ -97,6 +104,7 @@ def update(tx: Tx, actor: Actor, kind: Kind, name: str, body: Json) -> Outcome:
 
 
 def put(tx: Tx, actor: Actor, document: Document) -> Outcome:
+    document = package_logins.set_aside(tx, actor, document)
     resource_rights.authorise(tx, actor, document)
     return _Change(tx, actor).make([document], [])[0]
 
