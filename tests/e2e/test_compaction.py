@@ -152,7 +152,7 @@ def test_large_output_goes_to_a_file_that_is_not_handed_in(server, api, model):
     medium, large, counted, page = model.requests_of("gus")[-1].results
     assert (medium[:4], medium[-5:]) == ("1\n2\n", "3000\n")
     assert (large[:4], large.split()[-4:]) == ("1\n2\n", ["200000", "[exit", "status", "3]"])
-    assert counted.split()[0] == "3000"
+    assert counted.split()[::2] == ["3000", "200000", "203000"]
     assert "go on with offset" in page
     assert max(map(len, (medium, large, page))) < WINDOW // 3
 

@@ -73,13 +73,16 @@ def shortened(item: Item, most: int) -> Item:
 
 def cut(text: str, most: int, note: str = "") -> str:
     """Its start and end, within `most` bytes unless that is too few to say what is missing."""
-    raw = text.encode()
-    gap = f"\n[… the middle is left out{note} …]\n"
-    if len(raw) <= max(most, len(gap.encode())):
+
+    def gap(count: int) -> str:
+        return f"\n[… {count} characters left out{note} …]\n"
+
+    raw, marker = text.encode(), len(gap(len(text)).encode())
+    if len(raw) <= max(most, marker):
         return text
-    half = max(most - len(gap.encode()), 0) // 2
-    start, end = raw[:half], raw[len(raw) - half :]
-    return start.decode(errors="ignore") + gap + end.decode(errors="ignore")
+    half = max(most - marker, 0) // 2
+    start, end = (part.decode(errors="ignore") for part in (raw[:half], raw[len(raw) - half :]))
+    return start + gap(len(text) - len(start) - len(end)) + end
 
 
 def size(items: Iterable[Item]) -> int:

@@ -47,8 +47,8 @@ async def bash(workspace: Bench, args: Bash) -> str:
     reply run at the same time, so join dependent commands with &&."""
     timeout = min(args.timeout or workspace.command_timeout, workspace.command_timeout)
     path = output_path(args.command)
-    ran = await workspace.run(args.command, timeout)
-    output = await within_window(workspace, ran.output, path)
+    ran = await workspace.run(args.command, timeout, path)
+    output = await within_window(workspace, ran.output, path, ran.spilled)
     if ran.timed_out:
         return f"{output}\n[killed after {timeout:g} seconds]".lstrip()
     if ran.status:
