@@ -74,8 +74,8 @@ class Workspace:
             self.outdated = False
             await self._copy.update(*await self._ledger.read(_contents, self._lease.scope))
 
-    async def run(self, command: str, timeout: float) -> Ran:
-        return await self.sandbox.run(command, self.copy.folder, self._env, timeout)
+    async def run(self, command: str, timeout: float, spill: str = "") -> Ran:
+        return await self.sandbox.run(command, self.copy.folder, self._env, timeout, spill)
 
     def resolve(self, path: str) -> str:
         return posixpath.join(self.copy.folder, path.replace("~/", "/root/", path.startswith("~/")))

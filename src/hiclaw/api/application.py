@@ -90,7 +90,8 @@ async def _refuse(_: Request, error: Exception) -> Response:
 
 def _validation_message(error: RequestValidationError) -> str:
     faults = error.errors()
-    if faults[0]["type"] == "json_invalid" or faults[0]["loc"] == ("body",):
+    is_no_object = faults[0]["loc"] == ("body",) and faults[0]["type"] != "value_error"
+    if faults[0]["type"] == "json_invalid" or is_no_object:
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     return explain({**fault, "loc": fault["loc"][1:]} for fault in faults)
 

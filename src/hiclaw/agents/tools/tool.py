@@ -19,7 +19,6 @@ from hiclaw.domain.records import Json
 from hiclaw.domain.transcript import Image
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.sandbox.sandboxes import Ran
 
 _KEPT_KEYWORDS = ("type", "description", "enum", "required")
 
@@ -73,9 +72,6 @@ class Bench(Workspace):
     """A workspace, with what the model that works there can take in."""
 
     window: Window
-
-    async def run(self, command: str, timeout: float, spill: str = "") -> Ran:
-        return await self.sandbox.run(command, self.copy.folder, self._env, timeout, spill)
 
     async def keep(self, content: bytes) -> str:
         """Store a body that the transcript will name. Returns its hash."""
