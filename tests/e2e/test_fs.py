@@ -248,3 +248,15 @@ def test_access_entries_reach_the_sandbox(server, api, model):
     assert api.file("shared/data/wide/out.csv") == "42"
     assert api.refused("GET", "/files/shared/data/other.csv")[0] == 404
     assert "Read-only" in model.requests_of("wide")[-1].results[0]
+
+
+def test_what_was_removed_while_ignored_is_fetched_again(pair):
+    pair.put(a="a", **{"big/b": "b", "big/c": "c"})
+    pair.sync()
+    (pair.folder / ".hiclawignore").write_text("big/\n")
+    pair.sync()
+    (pair.folder / "big/b").unlink()
+    pair.delete("big/c")
+    (pair.folder / ".hiclawignore").unlink()
+    pair.sync()
+    assert pair.local() == pair.stored() == {"a": "a", "big/b": "b"}

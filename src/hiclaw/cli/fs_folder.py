@@ -25,6 +25,7 @@ _SCRATCH_FILES = (
 )
 # File times are coarse, so a file this fresh could change again and keep its time.
 _SETTLED_NANOSECONDS = 2_000_000_000
+IGNORED = "ignored"  # as a stamp: the sync has not been looking after the file
 _TABLES = """
 PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;
 CREATE TABLE IF NOT EXISTS source (prefix TEXT);
@@ -99,6 +100,9 @@ class Folder:
         is_settled = status and time.time_ns() - status.st_ctime_ns > _SETTLED_NANOSECONDS
         row = [path, *content, version, stamp_of(status) if status and is_settled else ""]
         self._state.execute("REPLACE INTO agreed VALUES (?, ?, ?, ?, ?)", row)
+
+    def set_aside(self, path: str) -> None:
+        self._state.execute("UPDATE agreed SET stamp = ? WHERE path = ?", [IGNORED, path])
 
     def forget(self, path: str) -> None:
         self._state.execute("DELETE FROM agreed WHERE path = ?", [path])

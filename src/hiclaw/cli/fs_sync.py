@@ -7,7 +7,7 @@ from functools import partial
 
 from hiclaw.cli import fs_transfer, output, rest
 from hiclaw.cli.failures import Failure, Refused
-from hiclaw.cli.fs_folder import Agreed, Folder, Unusable, stamp_of
+from hiclaw.cli.fs_folder import IGNORED, Agreed, Folder, Unusable, stamp_of
 from hiclaw.cli.output import Json
 from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid
@@ -84,6 +84,8 @@ class Sync:
         for path in {*agreed, *live, *folder.paths(scope)}:
             if not folder.ignores(path):
                 self._attempt(path, partial(look, path))
+            elif path in agreed and agreed[path].stamp != IGNORED:
+                folder.set_aside(path)
         return found
 
     def _look_at(self, path: str, agreed: Agreed | None, entry: Json | None) -> _File:
@@ -94,6 +96,8 @@ class Sync:
         if agreed and version < agreed.version:
             # Deletions leave a version, so this is lost access, a restored backup or another store.
             agreed = None
+        if agreed and agreed.stamp == IGNORED and stored and not local:
+            agreed = None  # removed while it was ignored, which asked nothing of the store
         if keys.is_document(key):
             local = local and Content(local.hash)
             agreed = agreed if local else None  # code writes it, so deleting it fetches it anew

@@ -12,6 +12,7 @@ LASTING, DAILY = "MEMORY.md", "memory/"
 PROMPT_FILES = ("IDENTITY.md", "AGENTS.md", "SOUL.md")
 MAX_NOTE_FILE_BYTES = 1 << 20
 MAX_OUTCOME_CHARS = 300
+_HOMES = ("agents/", "manager/")
 _GAP = "\n> [… left out; `recall` searches it …]\n> "
 
 
@@ -32,7 +33,11 @@ class View:
 
     @property
     def folders(self) -> list[str]:
-        return list(dict.fromkeys([keys.home(self.agent), self.folder]))
+        """Those that are read: the private one only if nobody else would learn what it holds."""
+        home, owner = keys.home(self.agent), self.confidant
+        if owner and all(who.role == "admin" or who.name == owner.name for who in self.readers):
+            return [home, self.folder]
+        return [home]
 
     @property
     def daily_folders(self) -> list[str]:
@@ -66,14 +71,14 @@ def may_instruct(actor: Actor) -> bool:
 
 
 def why_protected(actor: Actor, key: str) -> str | None:
-    """Why an agent may not write this key of its own home now, or None if nothing is against it."""
-    home = keys.home(actor.account)
-    if not actor.account.is_agent or may_instruct(actor) or not key.startswith(home):
+    """Why an agent may not write this key of any agent's home now, or None if it may."""
+    home = keys.folder_of(key)
+    if not actor.account.is_agent or may_instruct(actor) or not key.startswith(_HOMES):
         return None
     if key.removeprefix(home).partition("/")[0] not in (*PROMPT_FILES, LASTING, "skills"):
         return None
     return (
-        f"{key} guides {actor.name} for everyone, so it changes only for the admin, "
+        f"{key} guides an agent for everyone, so it changes only for the admin, "
         f"not for {actor.person.name}."
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from hiclaw.domain import access, keys, text
 from hiclaw.domain.access import Actor
@@ -60,18 +61,23 @@ def _first_visible(tx: Tx, actor: Actor, key: str) -> int:
     return deletion.version if deletion else 0
 
 
-def listing(tx: Tx, actor: Actor, prefix: str, deleted: bool = False) -> list[Json]:
+def listing(
+    tx: Tx, actor: Actor, prefix: str, deleted: bool = False, most: int | None = None
+) -> list[Json]:
     """With `deleted`, also what was deleted: such an entry has no hash."""
     visible = _sieve(tx, actor)
-    stored = tx.find(File, current=True, key=under(prefix)) if deleted else files.live(tx, prefix)
-    found = [_view(file) for file in stored if visible(file.key)]
-    for folder in filter(visible, _folders_with_documents(tx, prefix)):
+    if deleted:
+        stored = tx.find(File, current=True, key=under(prefix), order="key")
+    else:
+        stored = files.live(tx, prefix)
+    found = list(islice((_view(file) for file in stored if visible(file.key)), most))
+    for folder in islice(filter(visible, sorted(_folders_with_documents(tx, prefix))), most):
         found += [
             _view(File(folder + name, 0, digest(content), len(content), False, "", 0))
             for name, content in files.rendered(tx, folder).items()
             if (folder + name).startswith(prefix)
         ]
-    return sorted(found, key=lambda file: file["key"])
+    return sorted(found, key=lambda file: file["key"])[:most]
 
 
 def _folders_with_documents(tx: Tx, prefix: str) -> list[str]:

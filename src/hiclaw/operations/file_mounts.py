@@ -18,8 +18,9 @@ def mounts_for(tx: Tx, conversation: Conversation) -> list[Mount]:
     agent = tx.one(Account, name=conversation.agent)
     task = tx.one(Task, id=conversation.task) if conversation.task else None
     room = tx.one(Room, id=conversation.room)
-    # Others can read the agent's and the Team's folders, so private work leaves nothing there.
-    is_public = room.kind != "private" and not (task and task.private)
+    is_public = not file_rights.works_in_private(
+        tx, Actor(agent, agent, conversation.task, room=room.id)
+    )
     mounts = [Mount(keys.home(agent), is_public), Mount(keys.KNOWLEDGE)]
     if agent.team:
         mounts.append(Mount(keys.team_folder(agent.team), is_public))
@@ -30,6 +31,8 @@ def mounts_for(tx: Tx, conversation: Conversation) -> list[Mount]:
             mounts.append(Mount(keys.project_folder(task.project), writable=True))
         own = Mount(keys.task_folder(task.id), writable=True)
         mounts = [own, *file_rights.inputs_of(tx, task), *mounts]
+    elif not is_public and room.kind == "project":
+        mounts.insert(0, Mount(file_rights.project_folder_of(room), writable=True))
     elif not is_public:
         mounts.insert(0, Mount(f"{keys.PRIVATE}{room.id}/", writable=True))
     added = [*skills.mounts(tx, agent), *memory.mounts(tx, conversation)]

@@ -19,7 +19,7 @@ def right_to(tx: Tx, actor: Actor, key: str) -> Right:
     if right != "write" and (added := granted(tx, actor, key)) & {"read", "write"}:
         right = "write" if "write" in added else "read"
     if right == "write" and not key.startswith((keys.TASKS, keys.PROJECTS, keys.PRIVATE)):
-        is_closed = memory.why_protected(actor, key) or _works_in_private(tx, actor)
+        is_closed = memory.why_protected(actor, key) or works_in_private(tx, actor)
         return "read" if is_closed else "write"
     return right
 
@@ -163,10 +163,17 @@ def _is_private(tx: Tx, key: str) -> bool:
     return bool(in_project and tx.first(Project, id=in_project[0], private=True))
 
 
-def _works_in_private(tx: Tx, actor: Actor) -> bool:
+def works_in_private(tx: Tx, actor: Actor) -> bool:
     """Others can read the shared folders, so private work leaves nothing there."""
     if not actor.account.is_agent:
         return False
     if actor.task:
         return tx.one(Task, id=actor.task).private
-    return bool(actor.room and tx.first(Room, id=actor.room, kind="private"))
+    room = tx.first(Room, id=actor.room) if actor.room else None
+    if room and room.kind == "project":
+        return _is_private(tx, project_folder_of(room))
+    return bool(room and room.kind == "private")
+
+
+def project_folder_of(room: Room) -> str:
+    return keys.project_folder(room.id.removeprefix(rooms.project_room("")))

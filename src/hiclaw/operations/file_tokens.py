@@ -8,13 +8,14 @@ from hiclaw.domain import text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import TooFast, Unauthenticated
 from hiclaw.domain.fields import Body
-from hiclaw.domain.records import Account, Credential, Json, Task
+from hiclaw.domain.records import Account, Credential, Json, Lease, Task
 from hiclaw.ledger.transaction import Tx, below
 from hiclaw.operations import credentials, directory
 
 PREFIX = "hc-files-"
 MOST_SECONDS = 3600
 MOST_LIVE = 200
+_TURN_ENDED = "A sandbox's files token lasts only as long as the turn that asked for it."
 
 
 class TokenRequest(Body):
@@ -33,6 +34,7 @@ def issue(tx: Tx, actor: Actor, request: TokenRequest, asked_with: str = "") -> 
         "conversation": actor.conversation,
         "room": actor.room,
         "parent": parent and parent.hash,
+        "turn": _turn(tx, actor.conversation) if actor.conversation and actor.room else None,
     }
     seconds = request.duration_seconds
     token = credentials.issue(tx, actor.name, "files", seconds, scope)
@@ -52,6 +54,8 @@ def authenticate(tx: Tx, secret: str) -> Actor:
     scope = token.scope
     if scope["parent"] and not credentials.valid(tx, scope["parent"]):
         raise Unauthenticated("The login or key that this files token came from has ended.")
+    if scope.get("turn") and scope["turn"] != _turn(tx, scope["conversation"]):
+        raise Unauthenticated(_TURN_ENDED)
     if scope["task"]:
         task = tx.one(Task, id=scope["task"])
         working = {"running": task.assignee, "review": task.reviewer}.get(task.state)
@@ -59,3 +63,11 @@ def authenticate(tx: Tx, secret: str) -> Actor:
             raise Unauthenticated(f"This files token was for work on {task.id}, which has stopped.")
     account, person = tx.one(Account, name=token.account), directory.account(tx, scope["person"])
     return Actor(account, person, scope["task"], scope["conversation"], scope["room"])
+
+
+def _turn(tx: Tx, conversation: str) -> str:
+    """What tells the turn under way from all later ones."""
+    lease = tx.first(Lease, scope=conversation)
+    if lease is None:
+        raise Unauthenticated(_TURN_ENDED)
+    return credentials.fingerprint(lease.token)

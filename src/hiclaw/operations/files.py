@@ -1,5 +1,6 @@
 """Versions of stored files, and the documents that code renders among them."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -14,6 +15,13 @@ from hiclaw.ledger.transaction import IS_SET, Tx, under
 from hiclaw.operations import directory, file_leases, file_quota, file_rights, rooms
 
 MOST_NOTES_LOGGED = 20
+# The layout's own folders. A file that took the name of an empty one would block all writes there.
+_FOLDER = re.compile(
+    r"shared(/(knowledge|skills|tasks|projects|runtimes))?|shared/(tasks|projects|runtimes)/[^/.]+"
+    r"|agents|teams|private|quarantine|manager(/(memory|skills|worker-skills))?"
+    r"|agents/[^/.]+(/(memory|skills))?|teams/[^/.]+(/(shared|skills))?"
+    r"|private/[^/.][^/]*|private/[^/.]+/[^/.]+(/memory)?"
+)
 
 
 def live(tx: Tx, prefix: str, limit: int | None = None) -> list[File]:
@@ -184,5 +192,5 @@ def _require_free_path(tx: Tx, key: str) -> None:
     parents = tuple(map(str, PurePosixPath(key).parents))
     if blocker := tx.first(File, current=True, key=parents, hash=IS_SET):
         raise Conflict(f"{key} cannot exist, because {blocker.key} is a file.")
-    if live(tx, f"{key}/", limit=1):
-        raise Conflict(f"{key} is a folder.")
+    if _FOLDER.fullmatch(key) or live(tx, f"{key}/", limit=1):
+        raise Conflict(f"{key} is a folder. Name a file in it.")

@@ -56,10 +56,10 @@ def _is_first_meeting(tx: Tx, view: View, conversation: Conversation) -> bool:
 
 def mounts(tx: Tx, conversation: Conversation) -> list[Mount]:
     """Shared notes are in the agent's home, which every sandbox holds anyway."""
-    person = memory_views.confidant(tx, conversation)
-    if person is None:
+    if memory_views.confidant(tx, conversation) is None:
         return []
-    return [Mount(memory.private_folder(person, tx.one(Account, name=conversation.agent)), True)]
+    view = memory_views.of_conversation(tx, conversation)
+    return [Mount(view.folder, True)] if view.folder in view.folders else []
 
 
 def forget_account(tx: Tx, account: Account) -> None:

@@ -14,7 +14,10 @@ from hiclaw.operations import directory, rooms
 def of_conversation(tx: Tx, conversation: Conversation) -> View:
     """It follows the room and not the speaker, since all in a room read what the agent says."""
     room = tx.one(Room, id=conversation.room)
-    readers = tx.find(Account, name=tuple(room.members), role="person")
+    names = list(room.members)
+    if conversation.kind != "room" and (reviewer := tx.one(Task, id=conversation.task).reviewer):
+        names.append(reviewer)  # who reads the task's log
+    readers = tx.find(Account, name=tuple(names), role="person")
     agent = tx.one(Account, name=conversation.agent)
     return View(agent, confidant(tx, conversation), readers)
 

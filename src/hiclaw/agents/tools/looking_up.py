@@ -111,7 +111,7 @@ _FINDERS: dict[Topic, Finder] = {
         [projects.get(tx, actor, name)] if name else projects.listing(tx, actor)
     ),
     "files": lambda tx, actor, name: _only(
-        file_access.listing(tx, actor, name or "shared/"), "key", "size"
+        file_access.listing(tx, actor, name or "shared/", most=MAX_ROWS + 1), "key", "size"
     ),
     "services": lambda tx, actor, name: (
         [services.get(tx, actor, name)] if name else services.listing(tx, actor)
@@ -132,7 +132,7 @@ def look_up(tx: Tx, actor: Actor, args: LookUp) -> str:
     """See how things are set up now."""
     rows = _FINDERS[args.what](tx, actor, args.name)
     lines = [json.dumps(_shown(row), ensure_ascii=False) for row in rows[:MAX_ROWS]]
-    lines += [f"[and {len(rows) - MAX_ROWS} more]"] * (len(rows) > MAX_ROWS)
+    lines += ["[and more; `name` narrows it]"] * (len(rows) > MAX_ROWS)
     return text.clipped("\n".join(lines), MAX_CHARS) or "There are none."
 
 
