@@ -235,6 +235,16 @@ def test_a_files_token_opens_the_files_api_alone(server, api):
     assert holder.http.get(f"{server.url}/v1/models").status_code == 401
 
 
+def test_a_files_token_gives_a_sandbox_no_more_than_it_has(server, api, model):
+    api.put("/files/quarantine/a/b.md", content=b"kept back")
+    token = api.post("/credentials/sts")["security_token"]
+    url = "$HICLAW_GATEWAY_URL/api/v1/files/quarantine/a/b.md"
+    fetch = call("bash", command=f"curl -s -H 'Authorization: Bearer {token}' {url}")
+    server.hire("finder", in_turn(fetch, call("submit", summary="Done.")))
+    api.wait_task(api.new_task("finder"), "done")
+    assert "finder has no access" in model.requests_of("finder")[-1].results[0]
+
+
 def test_access_entries_reach_the_sandbox(server, api, model):
     api.put("/files/shared/data/in.csv", content=b"42")
     entries = [

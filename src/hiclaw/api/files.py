@@ -28,7 +28,8 @@ KEEP_ALIVE_SECONDS = 45
 
 async def _user(request: Request) -> Actor:
     token = bearer_token(request)
-    if token.startswith(file_tokens.PREFIX):
+    # A sandbox has the rights of its own turn, whatever token it has come by.
+    if token.startswith(file_tokens.PREFIX) and "caller" not in request.scope.get("state", {}):
         return await (await ledger_of(request)).read(file_tokens.authenticate, token)
     return await caller(request)
 

@@ -7,6 +7,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, NotFound
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.mounts import Mount
+from hiclaw.domain.package_uris import STORE_ROOT
 from hiclaw.domain.records import MANAGER, Account, Dependency, Project, Resource, Room, Task
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import rooms
@@ -58,7 +59,8 @@ def granted(tx: Tx, actor: Actor, key: str) -> frozenset[str]:
         person = actor.person if actor.person.is_person else access.SERVER.account
         most = "none" if _is_private(tx, key) else _by_role(tx, access.acting_alone(person), key)
     in_task = keys.split_owner(key, keys.TASKS)
-    is_fixed = is_skill(key) or (in_task and not keys.is_task_output(in_task[1]))
+    is_input = in_task and not keys.is_task_output(in_task[1])
+    is_fixed = is_input or is_skill(key) or key.startswith(STORE_ROOT)
     if most == "none":
         return frozenset()
     if is_fixed or (in_task and most == "read"):
@@ -127,7 +129,8 @@ def _elsewhere(tx: Tx, actor: Actor, key: str) -> Right:
     if key.startswith(skills.SHARED_SKILLS):
         return "read"
     if access.governs(actor):
-        return "write"
+        # An approval names a package, which must still be the same when it is fetched.
+        return "read" if key.startswith(STORE_ROOT) else "write"
     is_own_skill = account.name == MANAGER and is_skill(key)
     return "read" if key.startswith(keys.KNOWLEDGE) or is_own_skill else "none"
 
