@@ -3,8 +3,10 @@
 import pytest
 
 from hiclaw.domain import keys
+from hiclaw.domain.errors import Forbidden
 from hiclaw.domain.mounts import Change, is_writable
 from hiclaw.domain.records import Conversation, Pending, Task
+from hiclaw.domain.requests import ScheduleRequest
 from hiclaw.domain.transcript import Reply
 from hiclaw.operations import (
     chat,
@@ -12,7 +14,10 @@ from hiclaw.operations import (
     dispatch,
     file_access,
     files,
+    messages,
     reports,
+    rooms,
+    schedules,
     spend,
     steering,
     turns,
@@ -149,3 +154,22 @@ def test_private_work_can_write_nowhere_that_others_read(books):
     mounts = books.run(file_access.mounts_for, *books.find(Conversation, task=task_id))
     wanted = [f"shared/tasks/{task_id}/a", "agents/cy/notes.md", "teams/team/shared/a"]
     assert [is_writable(mounts, key) for key in wanted] == [True, False, False]
+
+
+def test_an_agent_at_public_work_reads_nothing_private(books):
+    books.create("Human", "pat", displayName="Pat", permissionLevel=1)
+    pat = books.actor("pat", room="dm-pat")
+    task = {"title": "t", "spec": "s", "assignee": "ada"}
+    books.run(
+        schedules.create, pat, ScheduleRequest.parse({"name": "s", "cron": "@daily", "task": task})
+    )
+    books.new_task("ada", by=pat)
+    books.work("ada")
+    books.new_task("ada")
+    _, worker = books.claim("ada")
+    assert [room["id"] for room in books.run(rooms.listing, worker)] == ["worker-ada"]
+    assert books.run(schedules.listing, worker) == []
+    manager = books.actor("manager", person="admin", room="worker-ada")
+    for agent, room in ((worker, "dm-pat.ada"), (manager, "manager")):
+        with pytest.raises(Forbidden):
+            books.run(messages.history, agent, room, 10, None, None)

@@ -277,5 +277,5 @@ def _await_approval(tx: Tx, actor: Actor, call: Call, need: NeedsApproval) -> Ou
         return Outcome(call, f"Refused: {refusal}", True)
     if approval.state == "used":
         return Outcome(call, "Done.")
-    waits = f"Not done yet: a person has been asked to approve it ({approval.id})."
+    waits = f"Not done yet: the server has asked a person to `/approve {approval.id}`."
     return Outcome(call, f"{waits} You will be told their answer; do not ask again.", True)

@@ -101,7 +101,7 @@ async def _follow(ledger: Ledger, secret: str, position: int, html: bool) -> Asy
                 event["message"] = _with_html(event["message"])
             frames.append(b"id: %d\ndata: %b\n\n" % (event["id"], orjson.dumps(event)))
         for (room, _), draft in drafted.items():
-            if access.sees_room(actor, tx.one(Room, id=room)):
+            if access.reads_room(actor, tx.one(Room, id=room)):
                 frames.append(b"event: draft\ndata: %b\n\n" % draft.encode())
         return reached, b"".join(frames)
 

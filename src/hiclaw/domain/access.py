@@ -148,3 +148,16 @@ def owns_project(actor: Actor, project: Project) -> bool:
 
 def sees_room(actor: Actor, room: Room) -> bool:
     return all(viewer.name in room.members for viewer in actor.both)
+
+
+def reads_room(actor: Actor, room: Room) -> bool:
+    return sees_room(actor, room) and (
+        room.kind in ("worker", "team") or may_repeat(actor, room.id)
+    )
+
+
+def may_repeat(actor: Actor, room_id: str) -> bool:
+    """An agent repeats what it reads, so it takes nothing from a closed room into a shared one."""
+    if not actor.account.is_agent or actor.room in (None, room_id):
+        return True
+    return _in_private(actor, actor.person.name, None)

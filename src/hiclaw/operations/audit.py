@@ -33,7 +33,7 @@ def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
     shown = []
     for event in page:
         if event.room:
-            visible = access.sees_room(actor, tx.one(Room, id=event.room))
+            visible = access.reads_room(actor, tx.one(Room, id=event.room))
         elif event.task:
             visible = access.sees_task(actor, tx.one(Task, id=event.task))
         else:

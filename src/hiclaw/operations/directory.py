@@ -141,7 +141,7 @@ def room(tx: Tx, actor: Actor, room_id: str) -> Room:
     found = tx.first(Room, id=room_id)
     # That a private room exists would tell who works for whom.
     if found is None or (found.kind == "private" and not access.sees_room(actor, found)):
-        valid = [room.id for room in tx.find(Room) if access.sees_room(actor, room)]
+        valid = [room.id for room in tx.find(Room) if access.reads_room(actor, room)]
         raise NotFound(f"There is no room {room_id!r}. Your rooms: {choices(room_id, valid)}.")
     if not access.sees_room(actor, found):
         raise Forbidden(f"{actor.person.name} is not a member of {room_id}.")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Forbidden
 from hiclaw.domain.records import SYSTEM, Attachment, Delivery, Json, Message, Room
 from hiclaw.domain.text import timestamp
 from hiclaw.ledger.transaction import Tx, above, below
@@ -85,6 +86,8 @@ def history(
 ) -> list[Json]:
     """Oldest first: the page after `after`, or else the newest page before `before`."""
     room = directory.room(tx, actor, room_id)
+    if not access.reads_room(actor, room):
+        raise Forbidden(f"What is said in {room.id} stays there.")
     if after is not None:
         page = tx.find(Message, room=room.id, seq=above(after), order="seq", limit=limit)
     else:

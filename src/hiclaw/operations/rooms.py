@@ -129,7 +129,7 @@ def listing(tx: Tx, actor: Actor) -> list[Json]:
             "lastMessage": room.last_message,
         }
         for room in tx.find(Room, order="id")
-        if access.sees_room(actor, room)
+        if access.reads_room(actor, room)
     ]
 
 

@@ -193,6 +193,9 @@ def view(schedule: Schedule) -> Json:
 
 
 def _owns(actor: Actor, schedule: Schedule) -> bool:
+    is_private = schedule.report_room.startswith("dm-")
+    if is_private and not access.may_repeat(actor, schedule.report_room):
+        return False
     if actor.account.role in ("worker", "leader") and schedule.request["assignee"] != actor.name:
         return actor.room == schedule.report_room and actor.person.name == schedule.person
     return actor.person.role == "admin" or actor.person.name == schedule.person
