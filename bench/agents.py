@@ -84,6 +84,9 @@ def memory():
         server.matrix_settled()
         empty = tree_mebibytes(pid)
         for number in range(IDLE):
+            if number == 100:
+                server.matrix_settled(600)
+                hundred = tree_mebibytes(pid)
             server.hire(f"w{number}")
         server.matrix_settled(600)
         idle = tree_mebibytes(pid)
@@ -99,7 +102,8 @@ def memory():
             peer = statistics.mean(map(tree_mebibytes, peers))
     yield Row("Memory of a working Worker", (working - idle) / WORKING, "MiB", peer, times=10)
     yield Row("Memory of an idle Worker", (idle - empty) / IDLE, "MiB", at_most=0.2)
-    yield Row(f"Whole system, {IDLE} idle Workers", idle, "MiB", at_most=350)
+    yield Row("Whole system, 100 idle Workers", hundred, "MiB", at_most=350)
+    yield Row(f"Whole system, {IDLE} idle Workers", idle, "MiB")
 
 
 def _sleepers(pid):

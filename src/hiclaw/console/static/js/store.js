@@ -30,8 +30,14 @@ export async function open() {
   ]);
 }
 
+let statusRequests = 0;
+
 export async function loadStatus() {
-  store.status = await get("/status");
+  const request = ++statusRequests;
+  const status = await get("/status");
+  // Answers can overtake each other.
+  if (request < statusRequests && store.status) return;
+  store.status = status;
   changed();
 }
 

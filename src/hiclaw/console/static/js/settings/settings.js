@@ -40,16 +40,20 @@ function switches(signal) {
 
   function toggle(name, label, explanation, set) {
     const box = el("input", { type: "checkbox", role: "switch", onchange: change });
-    const show = () => (box.checked = store.status[name]);
+    let saving = 0;
+    // A status fetched before the click must not move the switch back.
+    const show = () => saving || (box.checked = store.status[name]);
     async function change() {
       error.textContent = "";
+      saving += 1;
       try {
         await set(box.checked);
         await loadStatus();
       } catch (failure) {
         error.textContent = failure.message;
-        show();
       }
+      saving -= 1;
+      show();
     }
     watch(show, signal);
     return el("label.switch", el("span", el("b", label), el("span.hint", explanation)), box);
