@@ -1,6 +1,8 @@
 # Shared by scripts/up, scripts/test and scripts/bench: install whatever is missing.
 
 UV_VERSION=0.14.0
+# Trust what the host trusts, as behind a company proxy.
+export UV_TLS_CA_STORE=${UV_TLS_CA_STORE:-system}
 
 fail() { echo "error: $*" >&2; exit 1; }
 
