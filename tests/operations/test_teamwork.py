@@ -173,3 +173,12 @@ def test_an_agent_at_public_work_reads_nothing_private(books):
     for agent, room in ((worker, "dm-pat.ada"), (manager, "manager")):
         with pytest.raises(Forbidden):
             books.run(messages.history, agent, room, 10, None, None)
+
+
+def test_work_for_another_person_cannot_rewrite_the_shared_notes(books):
+    books.create("Human", "pat", displayName="Pat", permissionLevel=1)
+    books.new_task("ada", by=books.actor("pat"))
+    body = books.bodies.put(b"planted")
+    change = Change("agents/ada/memory/2027-01-04.md", 0, body.hash, body.size)
+    versions, notes = books.run(files.save_step, books.claim("ada")[1], [change], "")
+    assert (versions, len(notes)) == ({}, 1)

@@ -75,7 +75,8 @@ def why_protected(actor: Actor, key: str) -> str | None:
     home = keys.folder_of(key)
     if not actor.account.is_agent or may_instruct(actor) or not key.startswith(_HOMES):
         return None
-    if key.removeprefix(home).partition("/")[0] not in (*PROMPT_FILES, LASTING, "skills"):
+    guiding = (*PROMPT_FILES, LASTING, DAILY.rstrip("/"), "skills")
+    if key.removeprefix(home).partition("/")[0] not in guiding:
         return None
     return (
         f"{key} guides an agent for everyone, so it changes only for the admin, "

@@ -182,11 +182,12 @@ class BucketStore(BodyStore):
             message = f"The bucket {self._access} cannot be used: {cause}."
             if is_outage and self._watching.acquire(blocking=False):
                 self._outage = message
-                threading.Thread(target=self._await_recovery, daemon=True).start()
+                threading.Thread(target=self._await_recovery).start()
             raise StoreUnavailable(message) from None
 
     def _await_recovery(self) -> None:
-        while self._outage:
+        # As a daemon, this would abort the process by being inside the client when Python exits.
+        while self._outage and threading.main_thread().is_alive():
             time.sleep(0.5)
             try:
                 self._quick.head(OWNER)
