@@ -173,6 +173,7 @@ def test_a_refused_plan_edit_is_shown_with_its_line_and_kept(server, api, tmp_pa
     tasks = [{"title": "Draft", "spec": "Do it.", "assignee": "planner"}]
     manager = Api(server.url, api.post("/gateway/consumers", {"name": "manager"})["api_key"])
     project = manager.post("/projects", {"title": "Book", "tasks": tasks})["id"]
+    server.matrix_settled()  # plan.md names the room once Matrix has made it
     pair = Pair(server, tmp_path / "here", "shared/projects")
     plan = pair.folder / project / "plan.md"
     pair.sync()
