@@ -112,7 +112,7 @@ def sees_task(actor: Actor, task: Task) -> bool:
         return covers(viewer, task.assignee, task.team)
 
     if task.private and actor.account.is_agent:
-        at_work = actor.task in (task.id, *task.ancestors) or actor.room == task.work_room
+        at_work = actor.task in task.lineage or actor.room == task.work_room
         if not (at_work or _in_private(actor, task.person, task.project)):
             return False
     return all(map(sees, actor.both))

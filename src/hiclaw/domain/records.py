@@ -200,6 +200,11 @@ class Task:
     request_hash: str = ""
     seq: int = 0
 
+    @property
+    def lineage(self) -> list[str]:
+        """The ids from the root of its tree down to itself."""
+        return [*self.ancestors, self.id]
+
 
 @dataclass(frozen=True, slots=True)
 class Dependency:

@@ -138,8 +138,7 @@ def _new_id(tx: Tx) -> str:
 
 def room_for(tx: Tx, actor: Actor) -> str:
     if actor.task:
-        task = tx.one(Task, id=actor.task)
-        return tx.one(Task, id=(*task.ancestors, task.id)[0]).report_room
+        return directory.root_task(tx, actor.task).report_room
     return actor.room or directory.admin(tx).room
 
 

@@ -127,6 +127,10 @@ def task(tx: Tx, actor: Actor, task_id: str) -> Task:
     return found
 
 
+def root_task(tx: Tx, task_id: str) -> Task:
+    return tx.one(Task, id=tx.one(Task, id=task_id).lineage[0])
+
+
 def steerable_task(tx: Tx, actor: Actor, task_id: str) -> Task:
     found = task(tx, actor, task_id)
     if not access.steers_task(actor, found):

@@ -193,8 +193,7 @@ def _replaced(tx: Tx, actor: Actor, release: _Release) -> Service | None:
 def _report_room(tx: Tx, actor: Actor) -> str:
     if not actor.task:
         return actor.room or actor.account.room
-    task = tx.one(Task, id=actor.task)
-    return tx.one(Task, id=(*task.ancestors, task.id)[0]).report_room
+    return directory.root_task(tx, actor.task).report_room
 
 
 def _whereabouts(tx: Tx, release: _Release) -> str:

@@ -114,7 +114,7 @@ def reserve(
 
 def _meters_for(tx: Tx, actor: Actor, day: str, priced: bool) -> list[Meter]:
     """The narrowest first, with the limits that hold for this call."""
-    tree = [*tx.one(Task, id=actor.task).ancestors, actor.task] if actor.task else []
+    tree = tx.one(Task, id=actor.task).lineage if actor.task else []
     subtasks = [budgets.task_scope(task_id) for task_id in reversed(tree[1:])]
     root = [budgets.task_scope(task_id) for task_id in tree[:1]]
     daily = [budgets.on_day(day, scope) for scope in budgets.daily_scopes(actor)]

@@ -156,7 +156,7 @@ def _set_budget(tx: Tx, actor: Actor, task: Task, amendment: Amendment) -> Task:
         raise Forbidden(f"Only {task.person} or the admin can change the budget of {task.id}.")
     spend.set_limits(tx, spend.meter_of(tx, task.id), amendment.budget)
     for blocked in tx.find(Task, state="blocked", reason="budget"):
-        if task.id in (blocked.id, *blocked.ancestors):
+        if task.id in blocked.lineage:
             transitions.unblock(tx, actor, blocked)
     return tx.one(Task, id=task.id)
 

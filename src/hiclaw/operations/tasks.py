@@ -101,14 +101,14 @@ def _placement(tx: Tx, actor: Actor, given: dict[str, Any]) -> dict[str, Any]:
     place = {"requester": actor.name, "person": person.name}
     if actor.task and "parent" not in given:
         parent = tx.one(Task, id=actor.task)
-        if len(parent.ancestors) + 1 >= guards.MAX_DEPTH:
+        if len(parent.lineage) >= guards.MAX_DEPTH:
             raise Conflict(f"Delegation goes at most {guards.MAX_DEPTH} levels deep.")
         if tx.count(Task, parent=parent.id) >= guards.MAX_SUBTASKS:
             raise Conflict(f"A task has at most {guards.MAX_SUBTASKS} subtasks.")
         shared = parent.team and not parent.private
         return place | {
             "parent": parent.id,
-            "ancestors": [*parent.ancestors, parent.id],
+            "ancestors": parent.lineage,
             "project": parent.project,
             "private": parent.private,
             "report_room": rooms.team_room(parent.team or "") if shared else parent.work_room,
@@ -200,7 +200,7 @@ def rework(tx: Tx, actor: Actor, done: Task, notes: str, assignee: str | None = 
     )
     task = _record(tx, actor, request, agent, _inherited(tx, actor, done))
     task = tx.change(task, reviewer=done.reviewer if done.reviewer != name else None)
-    limits = spend.meter_of(tx, (*done.ancestors, done.id)[-1 if task.parent else 0])
+    limits = spend.meter_of(tx, done.id if task.parent else done.lineage[0])
     tx.change(
         spend.meter_of(tx, task.id), token_limit=limits.token_limit, money_limit=limits.money_limit
     )
