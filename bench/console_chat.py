@@ -12,8 +12,10 @@ from hiclaw.domain import access
 from hiclaw.domain.records import Delivery, Task
 from hiclaw.domain.requests import TaskRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import messages, resources, tasks
+from hiclaw.operations.messaging import messages
 from hiclaw.operations.personal import search
+from hiclaw.operations.staff import resources
+from hiclaw.operations.work import tasks
 from tests.support.books import Books
 from tests.support.browser import chromium, visit, watched_page
 from tests.support.server import Model, Server

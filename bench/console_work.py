@@ -11,7 +11,9 @@ from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Delivery, Task
 from hiclaw.domain.requests import TaskRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files, resources, tasks
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import files
+from hiclaw.operations.work import tasks
 from tests.support.books import Books
 from tests.support.browser import chromium, visit, watched_page
 from tests.support.server import Model, Server

@@ -13,7 +13,10 @@ from hiclaw.domain.records import Task
 from hiclaw.domain.requests import TaskRequest
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import dispatch, hand_in, resources, system, tasks, turns
+from hiclaw.operations.staff import resources
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import dispatch, hand_in, tasks
 from hiclaw.settings import Settings
 
 RUNS = 500

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from hiclaw.demo.scripted_model import call
 from hiclaw.domain.chat import MAX_ATTACHMENT_BYTES, MAX_MESSAGE_CHARS
-from hiclaw.operations.commands import COMMANDS
+from hiclaw.operations.messaging.commands import COMMANDS
 from tests.support.browser import (
     HOSTILE,
     act_on,

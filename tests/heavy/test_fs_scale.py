@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from hiclaw.operations import files
+from hiclaw.operations.storage import files
 from tests.e2e.test_fs import Pair
 from tests.support.books import Books
 from tests.support.server import Server, eventually

@@ -19,7 +19,7 @@ from hiclaw.domain.errors import CannotStart
 from hiclaw.files.opening import open_store
 from hiclaw.files.store import StoreUnavailable, digest
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import files
+from hiclaw.operations.storage import files
 from hiclaw.settings import Settings
 from tests.support.minio import SECRET, Minio, as_environment
 from tests.support.server import Server, eventually, in_turn

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from hiclaw.domain.records import Room
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import conversations, files, memory, memory_search
-from hiclaw.operations.memory_search import Search
+from hiclaw.operations.remembering import memory, memory_search
+from hiclaw.operations.remembering.memory_search import Search
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import conversations
 from tests.support.books import Books
 
 DAYS, NOTES_A_DAY, TASKS = 5 * 365, 20, 10_000

@@ -4,7 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from hiclaw.operations import projects
+from hiclaw.operations.work import projects
 from tests.operations.test_projects import Plan, hire, step
 from tests.support.books import Books
 

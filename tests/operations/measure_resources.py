@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from hiclaw.domain import manifests
-from hiclaw.operations import resources
+from hiclaw.operations.staff import resources
 from tests.support.books import Books
 
 PERSON = "kind: Human\nmetadata: {name: pat}\nspec: {displayName: Pat, permissionLevel: %d}"

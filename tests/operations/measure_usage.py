@@ -4,8 +4,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from hiclaw.operations import usage
-from hiclaw.operations.usage import UsageQuery
+from hiclaw.operations.spending import usage
+from hiclaw.operations.spending.usage import UsageQuery
 from tests.support.books import Books
 
 # 10,000 tasks, 200 agents and 91 days.

@@ -4,18 +4,12 @@ import yaml
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, TooLarge
 from hiclaw.domain.records import Account, Approval, Conversation, Project, Schedule, Task
 from hiclaw.domain.requests import Amendment, Replan, ScheduleRequest, TaskRequest
-from hiclaw.operations import (
-    approvals,
-    chat,
-    dispatch,
-    planning,
-    resources,
-    schedules,
-    steering,
-    system,
-    tasks,
-    turns,
-)
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.messaging import chat
+from hiclaw.operations.staff import resources
+from hiclaw.operations.transcripts import holders
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import dispatch, planning, schedules, steering, tasks
 from tests.operations.test_projects import Plan, hire, step
 
 WORK = {"title": "Digest", "spec": "Sum up.", "assignee": "ann", "setup": "make prepare"}
@@ -195,5 +189,5 @@ def test_a_review_waits_for_the_answer_and_then_goes_on(books):
     assert not books.find(Conversation, in_turn=True)
     decide(books, approval)
     (lease,) = books.run(dispatch.claim_turns, "test", "bob", True)
-    assert books.run(approvals.use_tool_grant, books.run(turns.held, lease)[0], CALL)
+    assert books.run(approvals.use_tool_grant, books.run(holders.held, lease)[0], CALL)
     assert books.task(task).reviewer == "bob"

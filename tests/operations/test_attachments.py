@@ -4,16 +4,16 @@ import pytest
 
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, TooLarge
 from hiclaw.domain.records import Conversation, Message, Pending
-from hiclaw.operations import (
+from hiclaw.operations.messaging import (
     attachments,
     chat,
     corrections,
     direct_chats,
-    file_access,
     matrix_links,
     messages,
     reactions,
 )
+from hiclaw.operations.storage import file_access
 from tests.support.books import Books
 
 

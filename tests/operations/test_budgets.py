@@ -13,8 +13,12 @@ from hiclaw.domain.errors import Forbidden, Invalid, NotFound
 from hiclaw.domain.records import Event, Meter, ModelCall
 from hiclaw.domain.requests import Budget
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import budget_rules, credentials, patrol, spend, system, turns
-from hiclaw.operations.spend import Usage
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.spending import budget_rules, spend
+from hiclaw.operations.spending.spend import Usage
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import patrol
 from tests.support.books import Books
 
 SMALL = Bound(1000, 1000, None)

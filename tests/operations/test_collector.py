@@ -19,7 +19,7 @@ from hiclaw.files.store import digest
 from hiclaw.files.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import collection, files
+from hiclaw.operations.storage import collection, files
 from hiclaw.settings import Settings
 
 KEY = "shared/knowledge/a.md"

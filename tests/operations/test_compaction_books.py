@@ -2,8 +2,11 @@ import pytest
 
 from hiclaw.domain.records import Conversation, Entry
 from hiclaw.domain.transcript import Reply, Summary
-from hiclaw.operations import chat, compacting, dispatch, files, hand_in, tasks, turns
-from hiclaw.operations.hand_in import Verdict
+from hiclaw.operations.messaging import chat
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import compacting, holders, turns
+from hiclaw.operations.work import dispatch, hand_in, tasks
+from hiclaw.operations.work.hand_in import Verdict
 
 
 @pytest.fixture
@@ -28,7 +31,9 @@ def seen(books, lease):
 
 def compact(books, lease):
     summary = Summary(text="So far.")
-    return books.run(lambda tx: compacting.record(tx, *turns.held(tx, lease), summary, {}, "full"))
+    return books.run(
+        lambda tx: compacting.record(tx, *holders.held(tx, lease), summary, {}, "full")
+    )
 
 
 def chat_once(books, words):
@@ -54,7 +59,7 @@ def test_a_turn_and_a_follow_up_load_only_what_follows_the_compaction(books):
     again, clock, summary = seen(books, lease)
     assert (again, "Write to them in English" in clock, summary) == (memories, True, "So far.")
     assert len(books.find(Entry, conversation=lease.scope)) == 5
-    books.run(hand_in.submit, books.run(turns.held, lease)[0], task_id, "Done.")
+    books.run(hand_in.submit, books.run(holders.held, lease)[0], task_id, "Done.")
     (check,) = books.run(dispatch.claim_check, "test", task_id)
     books.run(hand_in.record_verdict, check, Verdict(True, ""))
     books.run(tasks.rework, books.admin, books.task(task_id), "In blue.")

@@ -11,10 +11,10 @@ from hiclaw.domain.manifests import Document
 from hiclaw.domain.records import Account, Event, Resource
 from hiclaw.kube import crds
 from hiclaw.kube.pod_specs import PodSpecs
-from hiclaw.operations import resources, worker_state
 from hiclaw.operations.cluster import custom_resources, origins
 from hiclaw.operations.cluster.custom_resources import Wanted
 from hiclaw.operations.overview import organisation
+from hiclaw.operations.staff import resources, worker_state
 from hiclaw.sandbox.stream import SandboxLost
 from tests.support.books import Books
 

@@ -8,18 +8,10 @@ from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, No
 from hiclaw.domain.gateway_records import EgressRule
 from hiclaw.domain.records import Account, Approval
 from hiclaw.domain.requests import ProjectRequest
-from hiclaw.operations import (
-    approvals,
-    dispatch,
-    egress,
-    egress_requests,
-    egress_rules,
-    hand_in,
-    projects,
-    resources,
-    steering,
-    transitions,
-)
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.network import egress, egress_requests, egress_rules
+from hiclaw.operations.staff import resources
+from hiclaw.operations.work import dispatch, hand_in, projects, steering, transitions
 
 SITE = Target.parse("a.test")
 

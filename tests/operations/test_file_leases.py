@@ -3,8 +3,8 @@ import pytest
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Event
-from hiclaw.operations import file_access, file_leases, files
-from hiclaw.operations.file_leases import LeaseRequest
+from hiclaw.operations.storage import file_access, file_leases, files
+from hiclaw.operations.storage.file_leases import LeaseRequest
 
 REPO = "teams/web/shared/repo"
 

@@ -7,19 +7,11 @@ from hiclaw.domain.mounts import Change, is_writable
 from hiclaw.domain.records import Conversation, Room
 from hiclaw.domain.requests import ProjectRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import (
-    conversations,
-    file_access,
-    file_tokens,
-    files,
-    leases,
-    memory,
-    memory_search,
-    projects,
-    resources,
-    steering,
-    turns,
-)
+from hiclaw.operations.remembering import memory, memory_search
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import file_access, file_tokens, files
+from hiclaw.operations.transcripts import conversations, holders
+from hiclaw.operations.work import leases, projects, steering
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +34,7 @@ def store(books, actor, key):
 def chat_turn(books, room):
     talk = books.run(conversations.for_room, books.run(Tx.one, Room, id=room), "ann")
     books.run(Tx.change, talk, person="pat")
-    return books.run(turns.held, books.run(leases.take, talk.id, "test", "ann", None))
+    return books.run(holders.held, books.run(leases.take, talk.id, "test", "ann", None))
 
 
 def token_of(books, actor):

@@ -6,7 +6,10 @@ from hiclaw.domain import file_grants
 from hiclaw.domain.errors import Forbidden, NotFound, Unauthenticated
 from hiclaw.domain.mounts import Change, is_writable
 from hiclaw.domain.records import Conversation
-from hiclaw.operations import credentials, file_access, file_tokens, files, hand_in, resources
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import file_access, file_tokens, files
+from hiclaw.operations.work import hand_in
 
 EVERYONE = ("admin", "one", "three", "manager", "lead", "dev", "solo")
 ALL = ["read", "write", "list", "delete"]

@@ -5,8 +5,8 @@ import pytest
 from hiclaw.domain.errors import Forbidden, Invalid
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.shares import Audience
-from hiclaw.operations import file_access, files
 from hiclaw.operations.materials import knowledge_limits, knowledge_search
+from hiclaw.operations.storage import file_access, files
 
 KEY = "shared/knowledge/hr/pay/scale.md"
 

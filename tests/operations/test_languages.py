@@ -6,8 +6,11 @@ from hiclaw.domain.errors import NeedsApproval
 from hiclaw.domain.records import Message, Pending
 from hiclaw.domain.requests import ScheduleRequest
 from hiclaw.domain.words import phrase
-from hiclaw.operations import approvals, chat, dispatch, messages, schedules, task_views, turns
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.messaging import chat, messages
 from hiclaw.operations.personal import preferences
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.work import dispatch, schedules, task_views
 
 
 @pytest.fixture

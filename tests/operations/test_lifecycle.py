@@ -22,8 +22,10 @@ from hiclaw.domain.lifecycle import NEXT, OPEN
 from hiclaw.domain.records import Conversation, Delivery, Dependency, Event, Lease, Message, Task
 from hiclaw.domain.requests import Amendment, TaskRequest
 from hiclaw.domain.transcript import Reply
-from hiclaw.operations import dispatch, hand_in, steering, system, tasks, transitions, turns
-from hiclaw.operations.hand_in import Verdict
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import dispatch, hand_in, steering, tasks, transitions
+from hiclaw.operations.work.hand_in import Verdict
 from tests.support.books import Books
 
 AGENTS = ["ada", "bob", "lead", "cy", "di"]

@@ -3,8 +3,10 @@
 import pytest
 
 from hiclaw.domain.errors import Conflict, Forbidden, LeaseLost, Unauthenticated
-from hiclaw.operations import dispatch, leases, resource_views, resources, system
 from hiclaw.operations.sandboxing import blueprints, machines
+from hiclaw.operations.staff import resource_views, resources
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import dispatch, leases
 
 
 @pytest.fixture

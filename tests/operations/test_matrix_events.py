@@ -11,20 +11,12 @@ from hiclaw.domain.records import Delivery, Message, Project
 from hiclaw.domain.requests import Amendment, ProjectRequest, Replan
 from hiclaw.ledger.transaction import Tx
 from hiclaw.matrix import inbound, outbox, receipts
-from hiclaw.operations import (
-    audit,
-    chat,
-    corrections,
-    direct_chats,
-    file_access,
-    file_quota,
-    planning,
-    projects,
-    reactions,
-    steering,
-)
+from hiclaw.operations import audit
+from hiclaw.operations.messaging import chat, corrections, direct_chats, reactions
 from hiclaw.operations.overview import task_log
 from hiclaw.operations.personal import unread
+from hiclaw.operations.storage import file_access, file_quota
+from hiclaw.operations.work import planning, projects, steering
 from tests.operations.test_attachments import send
 
 ADMIN = "@admin:hiclaw.local"

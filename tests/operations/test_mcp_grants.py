@@ -3,7 +3,9 @@
 import pytest
 
 from hiclaw.domain.errors import Forbidden, Invalid, NeedsApproval, NotFound, Refusal
-from hiclaw.operations import credentials, mcp_calls, mcp_grants, mcp_servers, resources
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.mcp import mcp_calls, mcp_grants, mcp_servers
+from hiclaw.operations.staff import resources
 
 
 def add(books, name="git"):

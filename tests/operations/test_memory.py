@@ -9,16 +9,12 @@ from hiclaw.domain.library_records import SkillVersion
 from hiclaw.domain.mounts import Change, Mount
 from hiclaw.domain.records import Account, Conversation, File, Room
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import (
-    conversations,
-    files,
-    memory,
-    memory_edits,
-    memory_search,
-    resources,
-    transitions,
-)
-from hiclaw.operations.memory_search import Day, Search
+from hiclaw.operations.remembering import memory, memory_edits, memory_search
+from hiclaw.operations.remembering.memory_search import Day, Search
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import conversations
+from hiclaw.operations.work import transitions
 from tests.support.books import Books
 
 DAY = 86400

@@ -6,7 +6,8 @@ from hiclaw.agents import prompts
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Conversation
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files, prompt_files, reconcile
+from hiclaw.operations.staff import prompt_files, reconcile
+from hiclaw.operations.storage import files
 
 RULES = prompt_files.builtin("worker-agents.md").encode()
 

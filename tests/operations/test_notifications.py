@@ -11,10 +11,12 @@ from hiclaw.domain.records import Event
 from hiclaw.files.vault import Vault
 from hiclaw.gateway.egress import dialling
 from hiclaw.gateway.egress.host_network import HostNetwork
-from hiclaw.operations import chat, hand_in, patrol, resources
+from hiclaw.operations.messaging import chat
 from hiclaw.operations.notifying import channels, sending
 from hiclaw.operations.notifying.channels import ChannelRequest
 from hiclaw.operations.personal import preferences
+from hiclaw.operations.staff import resources
+from hiclaw.operations.work import hand_in, patrol
 from tests.support.mail import mailbox
 from tests.support.webhooks import SECRET, TOKEN, webhooks
 

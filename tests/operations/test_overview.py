@@ -12,9 +12,11 @@ from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Resource, Task
 from hiclaw.domain.requests import ProjectRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import audit, file_access, files, hand_in, projects, task_views
+from hiclaw.operations import audit
 from hiclaw.operations.overview import attempts, folders, organisation
 from hiclaw.operations.overview.task_search import Filter
+from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.work import hand_in, projects, task_views
 
 PEOPLE = ("admin", "one", "two", "three")
 

@@ -14,17 +14,11 @@ from hiclaw.domain.records import Approval, Resource, Schedule, Setting
 from hiclaw.domain.requests import ScheduleChange
 from hiclaw.files.unzip import write_archive
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import (
-    approvals,
-    dispatch,
-    files,
-    package_exports,
-    package_imports,
-    reconcile,
-    resource_views,
-    resources,
-    schedules,
-)
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.library import package_exports, package_imports
+from hiclaw.operations.staff import reconcile, resource_views, resources
+from hiclaw.operations.storage import files
+from hiclaw.operations.work import dispatch, schedules
 from tests.support.packages import DIGEST, FILES, archive
 from tests.support.registries import skill_md
 

@@ -6,7 +6,11 @@ from hiclaw.control import timer
 from hiclaw.control.dispatcher import Dispatcher
 from hiclaw.domain.records import Account, Conversation, Event, Message, ModelCall, Pending, Setting
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import files, leases, patrol, resources, system, transitions, turns
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import leases, patrol, transitions
 
 ROUND = 15 * 60
 DAY = 96  # rounds

@@ -8,8 +8,10 @@ from hiclaw.api import logins
 from hiclaw.domain import access
 from hiclaw.domain.errors import Forbidden, Invalid, Refusal, TooFast, Unauthenticated
 from hiclaw.domain.records import Message
-from hiclaw.operations import chat, credentials, messages, reconcile, resources
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.messaging import chat, messages
 from hiclaw.operations.personal import inbox, preferences, resets, search, unread
+from hiclaw.operations.staff import reconcile, resources
 from tests.support.books import Books
 
 

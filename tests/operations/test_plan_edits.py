@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from hiclaw.domain.errors import Conflict, Forbidden, Refusal
 from hiclaw.domain.records import Dependency, Event, Message, Project, Task
-from hiclaw.operations import projects, resources, steering, tasks
+from hiclaw.operations.staff import resources
+from hiclaw.operations.work import projects, steering, tasks
 from tests.operations.test_projects import Plan, hire, step
 from tests.support.books import Books
 

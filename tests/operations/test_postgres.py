@@ -5,7 +5,7 @@ import asyncio
 from hiclaw.domain.records import Event, Setting
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import switches
+from hiclaw.operations.upkeep import switches
 from tests.support.books import Books
 from tests.support.postgres import Postgres
 

@@ -5,17 +5,11 @@ import pytest
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from hiclaw.domain.records import Conversation, Project, Task
 from hiclaw.domain.requests import ProjectRequest, Replan
-from hiclaw.operations import (
-    chat,
-    file_access,
-    hand_in,
-    planning,
-    projects,
-    resources,
-    steering,
-    system,
-    transitions,
-)
+from hiclaw.operations.messaging import chat
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import file_access
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import hand_in, planning, projects, steering, transitions
 
 
 def step(label, assignee, *needs, **fields):

@@ -1,6 +1,7 @@
 """Prompt files follow the spec without overwriting what people wrote."""
 
-from hiclaw.operations import files, prompt_files, reconcile, resources
+from hiclaw.operations.staff import prompt_files, reconcile, resources
+from hiclaw.operations.storage import files
 
 
 def read(books, name):

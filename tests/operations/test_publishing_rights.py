@@ -7,18 +7,11 @@ from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, No
 from hiclaw.domain.gateway_records import EgressRule, Service
 from hiclaw.domain.publishing import MAX_SERVICES_PER_WORKER, ServiceRequest
 from hiclaw.gateway.doors import PROXY_PORT
-from hiclaw.operations import (
-    approvals,
-    egress,
-    egress_requests,
-    egress_rules,
-    files,
-    publishing,
-    resource_views,
-    resources,
-    services,
-    system,
-)
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.network import egress, egress_requests, egress_rules, publishing, services
+from hiclaw.operations.staff import resource_views, resources
+from hiclaw.operations.storage import files
+from hiclaw.operations.upkeep import system
 
 NAME = "worker-ada-8000"
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hiclaw.domain.errors import TooLarge
 from hiclaw.domain.mounts import Change
-from hiclaw.operations import file_access, file_quota, files
+from hiclaw.operations.storage import file_access, file_quota, files
 from tests.support.books import Books
 
 FOLDERS = ("teams/a/", "shared/knowledge/")

@@ -5,8 +5,9 @@ import pytest
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound
 from hiclaw.domain.repo_records import Branch, Checkout, Repository
 from hiclaw.domain.requests import Amendment
-from hiclaw.operations import resources, steering
 from hiclaw.operations.repos import branches, registry, results
+from hiclaw.operations.staff import resources
+from hiclaw.operations.work import steering
 
 
 def add(books, **fields):

@@ -10,20 +10,11 @@ from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NotFound, Unauthe
 from hiclaw.domain.records import Account, Credential, Event, Lease, Resource, Room
 from hiclaw.domain.requests import ProjectRequest, TaskRequest
 from hiclaw.domain.specs import SPECS
-from hiclaw.operations import (
-    credentials,
-    file_access,
-    files,
-    messages,
-    projects,
-    reconcile,
-    resource_views,
-    resources,
-    steering,
-    task_views,
-    tasks,
-    worker_state,
-)
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.messaging import messages
+from hiclaw.operations.staff import reconcile, resource_views, resources, worker_state
+from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.work import projects, steering, task_views, tasks
 from tests.support.books import Books
 
 

@@ -8,7 +8,7 @@ import pytest
 from hiclaw.agents import tools
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain import specs
-from hiclaw.operations import resource_views, resources
+from hiclaw.operations.staff import resource_views, resources
 
 LEADER = {"leader": {"name": "lead"}}
 HUMAN = {"displayName": "X", "permissionLevel": 2}

@@ -3,9 +3,12 @@ import pytest
 from hiclaw.domain.records import Conversation, Entry, Event, Room
 from hiclaw.domain.transcript import Heard
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import audit, conversations, retention, steering
+from hiclaw.operations import audit
 from hiclaw.operations.overview import attempts
-from hiclaw.operations.retention import DAY, Progress
+from hiclaw.operations.transcripts import conversations
+from hiclaw.operations.upkeep import retention
+from hiclaw.operations.upkeep.retention import DAY, Progress
+from hiclaw.operations.work import steering
 from tests.operations.test_projects import Plan, step
 
 

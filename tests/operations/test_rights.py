@@ -6,20 +6,12 @@ from hiclaw.agents.tools import coordinating
 from hiclaw.domain.errors import Forbidden, NeedsApproval, NotFound
 from hiclaw.domain.records import Account, Pending, Resource
 from hiclaw.domain.requests import ProjectRequest
-from hiclaw.operations import (
-    approvals,
-    audit,
-    chat,
-    credentials,
-    file_access,
-    messages,
-    projects,
-    resource_views,
-    resources,
-    rooms,
-    task_views,
-    worker_state,
-)
+from hiclaw.operations import audit
+from hiclaw.operations.authority import approvals, credentials
+from hiclaw.operations.messaging import chat, messages, rooms
+from hiclaw.operations.staff import resource_views, resources, worker_state
+from hiclaw.operations.storage import file_access
+from hiclaw.operations.work import projects, task_views
 
 EVERYONE = ("admin", "one", "two", "three", "manager", "lead", "dev", "solo")
 

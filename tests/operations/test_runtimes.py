@@ -6,8 +6,9 @@ from hiclaw.domain.errors import Forbidden, Invalid
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account
 from hiclaw.domain.runtime_profiles import Config
-from hiclaw.operations import files, system
 from hiclaw.operations.runtimes import catalogue, furnishing
+from hiclaw.operations.storage import files
+from hiclaw.operations.upkeep import system
 from hiclaw.runtimes import installer
 from hiclaw.runtimes.shelf import Shelf
 

@@ -3,7 +3,10 @@ import pytest
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval
 from hiclaw.domain.records import Schedule, Task
 from hiclaw.domain.requests import ScheduleChange, ScheduleRequest
-from hiclaw.operations import chat, patrol, resources, schedules, system
+from hiclaw.operations.messaging import chat
+from hiclaw.operations.staff import resources
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import patrol, schedules
 
 HOUR, DAY = 3600, 86400
 WORK = {"title": "Digest", "spec": "Sum up the news.", "assignee": "ann"}

@@ -12,8 +12,12 @@ from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, No
 from hiclaw.domain.material_records import Share
 from hiclaw.domain.requests import TaskRequest
 from hiclaw.domain.shares import ShareRequest, WriteBack
-from hiclaw.operations import approvals, file_quota, files, resources, steering, switches
+from hiclaw.operations.authority import approvals
 from hiclaw.operations.materials import share_copies, shares, uploads, write_back
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import file_quota, files
+from hiclaw.operations.upkeep import switches
+from hiclaw.operations.work import steering
 
 
 @pytest.fixture

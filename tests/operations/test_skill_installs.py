@@ -21,7 +21,10 @@ from hiclaw.domain.manifests import Document
 from hiclaw.domain.records import Approval
 from hiclaw.domain.specs import WorkerSpec
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import approvals, files, resource_views, resources, skill_installs
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.library import skill_installs
+from hiclaw.operations.staff import resource_views, resources
+from hiclaw.operations.storage import files
 from hiclaw.registries import git, installer, skill_search, skill_sources, web
 from hiclaw.registries.installer import Installer
 from hiclaw.registries.nacos import Nacos

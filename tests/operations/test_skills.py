@@ -9,15 +9,11 @@ from hiclaw.domain import specs
 from hiclaw.domain.errors import Forbidden, NotFound, Unauthenticated
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Conversation
-from hiclaw.operations import (
-    administration,
-    builtin_skills,
-    files,
-    leases,
-    resource_views,
-    sandbox_callers,
-    skills,
-)
+from hiclaw.operations.authority import administration, sandbox_callers
+from hiclaw.operations.library import builtin_skills, skills
+from hiclaw.operations.staff import resource_views
+from hiclaw.operations.storage import files
+from hiclaw.operations.work import leases
 
 UPSTREAM = {
     "manager": "channel-management file-sync-management git-delegation-management "

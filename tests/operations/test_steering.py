@@ -3,17 +3,11 @@ import pytest
 from hiclaw.domain.errors import Conflict, Forbidden, LeaseLost
 from hiclaw.domain.records import Event, Task
 from hiclaw.domain.requests import Amendment
-from hiclaw.operations import (
-    audit,
-    dispatch,
-    file_access,
-    hand_in,
-    leases,
-    steering,
-    task_views,
-    turns,
-)
-from hiclaw.operations.hand_in import Verdict
+from hiclaw.operations import audit
+from hiclaw.operations.storage import file_access
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.work import dispatch, hand_in, leases, steering, task_views
+from hiclaw.operations.work.hand_in import Verdict
 
 
 @pytest.fixture(autouse=True)

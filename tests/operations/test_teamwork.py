@@ -8,20 +8,11 @@ from hiclaw.domain.mounts import Change, is_writable
 from hiclaw.domain.records import Conversation, Pending, Task
 from hiclaw.domain.requests import ScheduleRequest
 from hiclaw.domain.transcript import Reply
-from hiclaw.operations import (
-    chat,
-    conversations,
-    dispatch,
-    file_access,
-    files,
-    messages,
-    reports,
-    rooms,
-    schedules,
-    spend,
-    steering,
-    turns,
-)
+from hiclaw.operations.messaging import chat, messages, rooms
+from hiclaw.operations.spending import spend
+from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.transcripts import conversations, turns
+from hiclaw.operations.work import dispatch, reports, schedules, steering
 
 
 @pytest.fixture(autouse=True)

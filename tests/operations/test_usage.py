@@ -4,9 +4,10 @@ import pytest
 
 from hiclaw.domain.budgets import NANO, Bound
 from hiclaw.domain.errors import Forbidden, Invalid, NotFound
-from hiclaw.operations import resources, spend, usage
-from hiclaw.operations.spend import Usage
-from hiclaw.operations.usage import UsageQuery
+from hiclaw.operations.spending import spend, usage
+from hiclaw.operations.spending.spend import Usage
+from hiclaw.operations.spending.usage import UsageQuery
+from hiclaw.operations.staff import resources
 
 
 def use(books, actor, model, used):

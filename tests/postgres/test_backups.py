@@ -12,7 +12,7 @@ from hiclaw.ledger import text_search
 from hiclaw.ledger.backups import moving
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import IS_SET, Tx
-from hiclaw.operations import system
+from hiclaw.operations.upkeep import system
 from tests.support.backups import backed_up, files_of, restore, rich_folder, rows_of, settings_for
 
 

@@ -28,8 +28,11 @@ from hiclaw.ledger.jobs import run_alone
 from hiclaw.ledger.peers import PeerUnreachable
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx, above
-from hiclaw.operations import directory, dispatch, leases, resources, servers, system, tasks
+from hiclaw.operations import directory
 from hiclaw.operations.sandboxing import machines
+from hiclaw.operations.staff import resources
+from hiclaw.operations.upkeep import servers, system
+from hiclaw.operations.work import dispatch, leases, tasks
 from hiclaw.runtimes.shelf import Shelf
 from hiclaw.settings import Settings
 

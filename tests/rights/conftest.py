@@ -5,7 +5,7 @@ import pytest_asyncio
 from argon2 import PasswordHasher
 
 from hiclaw.api import logins
-from hiclaw.operations import credentials
+from hiclaw.operations.authority import credentials
 from tests.rights.world import World
 from tests.support.books import Books
 from tests.support.in_process import in_process

@@ -10,7 +10,7 @@ from hiclaw.agents import tools
 from hiclaw.agents.tools import catalogue
 from hiclaw.agents.tools.tool import LedgerTool, RemoteTool, Tool
 from hiclaw.domain.errors import NeedsApproval, Refusal
-from hiclaw.operations import turns
+from hiclaw.operations.transcripts import holders
 from tests.rights.routes import AGENTS, PERSON
 from tests.rights.world import faults_of
 
@@ -80,7 +80,7 @@ ROWS = [(name, row[1], (*row, None)[2]) for row in TOOLS for name in row[0].spli
 
 
 def usable(tx, lease):
-    actor, conversation = turns.held(tx, lease)
+    actor, conversation = holders.held(tx, lease)
     return {tool.name: tool for tool in catalogue.usable_by(tx, actor.account, conversation)}
 
 

@@ -18,9 +18,12 @@ from hiclaw.domain.errors import NeedsApproval
 from hiclaw.domain.repo_records import Branch, Checkout
 from hiclaw.domain.requests import ProjectRequest, ScheduleRequest
 from hiclaw.gateway.gateway import Caller
-from hiclaw.operations import approvals, credentials, dispatch, files, projects, schedules, turns
+from hiclaw.operations.authority import approvals, credentials
 from hiclaw.operations.materials import share_copies
 from hiclaw.operations.repos import branches
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.work import dispatch, projects, schedules
 from tests.support.registries import skill_md, zipped
 from tests.support.repos import git, make_repo
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hiclaw.control.service_tickets import LIFETIME_SECONDS, MAX_UNUSED_PER_LOGIN, Tickets
 from hiclaw.domain import publishing, service_headers
 from hiclaw.domain.errors import TooFast, Unauthenticated
-from hiclaw.operations.services import Pass
+from hiclaw.operations.network.services import Pass
 
 services = st.tuples(
     st.from_regex(r"[a-z0-9][a-z0-9-]{0,62}", fullmatch=True), st.integers(1, 65535)

@@ -10,7 +10,8 @@ from hiclaw.domain.egress import RuleRequest
 from hiclaw.gateway.egress import proxy, relaying
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import egress, system
+from hiclaw.operations.network import egress
+from hiclaw.operations.upkeep import system
 from hiclaw.settings import Settings
 
 

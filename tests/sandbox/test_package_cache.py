@@ -16,7 +16,8 @@ from hiclaw.gateway.egress.mirrors import Mirror
 from hiclaw.gateway.egress.stand_in import stand_in_for
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import egress, system
+from hiclaw.operations.network import egress
+from hiclaw.operations.upkeep import system
 from hiclaw.settings import Settings
 from tests.support.server import free_port
 

@@ -2,7 +2,7 @@ import asyncio
 
 from hiclaw.control.servers import watch
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import resources
+from hiclaw.operations.staff import resources
 from hiclaw.sandbox import provisions
 
 

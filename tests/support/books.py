@@ -11,8 +11,12 @@ from hiclaw.ledger.engines import begin_write, open_engine
 from hiclaw.ledger.migrate import migrate
 from hiclaw.ledger.schema import metadata
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import dispatch, files, hand_in, resources, system, tasks, turns
-from hiclaw.operations.hand_in import Verdict
+from hiclaw.operations.staff import resources
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import dispatch, hand_in, tasks
+from hiclaw.operations.work.hand_in import Verdict
 from hiclaw.settings import Settings
 
 

@@ -28,7 +28,9 @@ from hiclaw.domain.transcript import Call, Image, Reply
 from hiclaw.domain.words import phrase
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import approvals, files, turns
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import holders, turns
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 from hiclaw.telemetry import observing
 
@@ -227,7 +229,7 @@ def _record(
     tx: Tx, lease: Lease, outcomes: list[Outcome], changes: list[Change], notes: list[str]
 ) -> dict[str, int]:
     """A step's files commit together with its results."""
-    actor, conversation = turns.held(tx, lease)
+    actor, conversation = holders.held(tx, lease)
     # A reviewer may build on the hand-in in its sandbox, but the stored files stay as they are.
     local = [c for c in changes if conversation.kind == "review" and c.key.startswith(keys.TASKS)]
     changes = [change for change in changes if not (local and change.key.startswith(keys.TASKS))]
@@ -244,7 +246,7 @@ def _record(
 
 
 def _operate(tx: Tx, lease: Lease, tool: LedgerTool, call: Call, arguments: Arguments) -> Outcome:
-    actor, _ = turns.held(tx, lease)
+    actor, _ = holders.held(tx, lease)
     turns.take_call(tx, lease.scope, call)
     try:
         with tx.attempt():
@@ -260,7 +262,7 @@ def _operate(tx: Tx, lease: Lease, tool: LedgerTool, call: Call, arguments: Argu
 
 def _clear_to_run(tx: Tx, lease: Lease, call: Call, arguments: Arguments) -> Outcome | None:
     """None if a person has approved this very call; otherwise ask one, and answer the call."""
-    actor, _ = turns.held(tx, lease)
+    actor, _ = holders.held(tx, lease)
     try:
         _require_grant(tx, actor, call.name, arguments.given())
     except NeedsApproval as need:
@@ -269,7 +271,7 @@ def _clear_to_run(tx: Tx, lease: Lease, call: Call, arguments: Arguments) -> Out
 
 
 def _hold_call(tx: Tx, lease: Lease, call: Call, need: NeedsApproval) -> Outcome:
-    actor, _ = turns.held(tx, lease)
+    actor, _ = holders.held(tx, lease)
     turns.take_call(tx, lease.scope, call)
     outcome = _await_approval(tx, actor, call, need)
     turns.record_result(tx, lease.scope, call, outcome.output, outcome.failed)
@@ -278,7 +280,7 @@ def _hold_call(tx: Tx, lease: Lease, call: Call, need: NeedsApproval) -> Outcome
 
 def permit(tx: Tx, lease: Lease, call: Call) -> bool:
     """Whether the rule named like `call` lets a runtime do what it asks. It may ask a person."""
-    actor, _ = turns.held(tx, lease)
+    actor, _ = holders.held(tx, lease)
     try:
         _require_grant(tx, actor, call.name, json.loads(call.arguments))
     except NeedsApproval as need:

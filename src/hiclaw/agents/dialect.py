@@ -31,7 +31,7 @@ from hiclaw.gateway.dialects.openai import CHAT
 from hiclaw.gateway.gateway import Call, Caller, Completion, Gateway
 from hiclaw.gateway.provider import ProviderError
 from hiclaw.gateway.routing import Target
-from hiclaw.operations.provider_profiles import Api
+from hiclaw.operations.spending.provider_profiles import Api
 
 _PLACEHOLDER_KEY = "added-by-the-gateway"
 

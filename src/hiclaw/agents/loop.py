@@ -31,8 +31,8 @@ from hiclaw.gateway.provider import ContextOverflow, ProviderError
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import compacting, turns
-from hiclaw.operations.turns import Step
+from hiclaw.operations.transcripts import compacting, holders, turns
+from hiclaw.operations.transcripts.turns import Step
 
 DRAFT_INTERVAL = 0.08
 T = TypeVar("T")
@@ -145,7 +145,7 @@ class Turn:
         """Nothing is written until the summary is whole. Returns whether the turn goes on."""
 
         def record(tx: Tx, summary: Summary, windows: Json) -> bool:
-            return compacting.record(tx, *turns.held(tx, self._lease), summary, windows, why)
+            return compacting.record(tx, *holders.held(tx, self._lease), summary, windows, why)
 
         summary = await self._unless_switched(self._recollection.summarise())
         return not summary or await self._ledger.write(record, summary, self._recollection.windows)

@@ -10,7 +10,7 @@ from hiclaw.agents.window import Window
 from hiclaw.domain.transcript import Item, Reply
 from hiclaw.gateway.gateway import Caller, Gateway
 from hiclaw.gateway.routing import Target
-from hiclaw.operations.provider_profiles import Api
+from hiclaw.operations.spending.provider_profiles import Api
 from hiclaw.settings import Settings
 
 TRIES_WHEN_BROKEN = 2

@@ -3,7 +3,9 @@
 from hiclaw.domain import keys, memory
 from hiclaw.domain.records import Account, Conversation
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files, prompt_files, skills
+from hiclaw.operations.library import skills
+from hiclaw.operations.staff import prompt_files
+from hiclaw.operations.storage import files
 
 PROMPT_FILES = memory.PROMPT_FILES
 MAX_FILE_BYTES = 400_000

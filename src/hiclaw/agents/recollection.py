@@ -17,7 +17,7 @@ from hiclaw.domain.transcript import Heard, Item, Reply, Stored, Summary
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.input_bounds import BYTES_PER_TOKEN
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations.turns import Step
+from hiclaw.operations.transcripts.turns import Step
 
 LEAST_WINDOW = 2048
 

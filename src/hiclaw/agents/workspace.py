@@ -19,8 +19,8 @@ from hiclaw.gateway.mcp.hub import McpHub
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import file_access, files
 from hiclaw.operations.sandboxing import blueprints
+from hiclaw.operations.storage import file_access, files
 from hiclaw.sandbox.sandboxes import Ran, Sandbox, Sandboxes
 from hiclaw.sandbox.working_copy import WorkingCopy
 

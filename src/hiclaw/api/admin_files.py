@@ -4,7 +4,8 @@ from hiclaw.api.context import Services
 from hiclaw.domain.access import SERVER
 from hiclaw.domain.records import Account
 from hiclaw.files import private
-from hiclaw.operations import credentials, system
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.upkeep import system
 
 
 async def settle(services: Services, admin: Account) -> tuple[str | None, bool]:

@@ -44,8 +44,8 @@ from hiclaw.domain.errors import LeaseLost, NeedsApproval, Refusal
 from hiclaw.domain.fields import explain
 from hiclaw.domain.text import storable
 from hiclaw.domain.words import phrase, render
-from hiclaw.operations import approvals
-from hiclaw.operations.resource_views import VERSION
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.staff.resource_views import VERSION
 
 MAX_BODY_BYTES = 2 << 20
 

@@ -8,7 +8,7 @@ from hiclaw.api.context import Books, Who, caller
 from hiclaw.control import uploads
 from hiclaw.domain.fields import Body, Text
 from hiclaw.domain.records import Json
-from hiclaw.operations import attachments, chat, corrections, messages
+from hiclaw.operations.messaging import attachments, chat, corrections, messages
 
 router = APIRouter(tags=["rooms"])
 MessageId = Annotated[int, Path(ge=1, le=1 << 62)]

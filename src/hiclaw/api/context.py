@@ -20,7 +20,7 @@ from hiclaw.gateway.providers import Providers
 from hiclaw.kube.mode import Embedded
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix.client import Homeserver, MatrixClient
-from hiclaw.operations import credentials, sandbox_callers
+from hiclaw.operations.authority import credentials, sandbox_callers
 from hiclaw.operations.personal import readers
 from hiclaw.sandbox.remote import Machines
 from hiclaw.sandbox.sandboxes import Sandboxes

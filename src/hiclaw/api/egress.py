@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from hiclaw.api.context import Books, Who
 from hiclaw.domain.egress import RuleName, RuleRequest
 from hiclaw.domain.records import Json
-from hiclaw.operations import egress
+from hiclaw.operations.network import egress
 
 router = APIRouter(tags=["egress"])
 

@@ -19,8 +19,9 @@ from hiclaw.domain.records import Json
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import file_access, file_leases, file_rights, file_tokens, projects
 from hiclaw.operations.overview import folders
+from hiclaw.operations.storage import file_access, file_leases, file_rights, file_tokens
+from hiclaw.operations.work import projects
 
 router = APIRouter(tags=["files"])
 MAX_PLAN_BYTES = 2 << 20

@@ -6,7 +6,7 @@ from hiclaw.api.context import Books, Who
 from hiclaw.domain import keys
 from hiclaw.domain.imports import Batch
 from hiclaw.domain.records import Json
-from hiclaw.operations import imports
+from hiclaw.operations.staff import imports
 
 router = APIRouter(prefix="/imports", tags=["imports"])
 

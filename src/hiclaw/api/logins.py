@@ -10,8 +10,9 @@ from hiclaw.domain.errors import TooFast, Unauthenticated
 from hiclaw.domain.records import Account
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import credentials, directory
-from hiclaw.operations.credentials import chosen_passwords
+from hiclaw.operations import directory
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.authority.credentials import chosen_passwords
 
 MAX_FAILURES = 10
 WINDOW_SECONDS = 60

@@ -17,7 +17,7 @@ from hiclaw.domain.fields import Body, Line
 from hiclaw.domain.records import Json
 from hiclaw.matrix import bridge, inbound, receipts
 from hiclaw.matrix.synapse import client_defaults
-from hiclaw.operations import matrix_links
+from hiclaw.operations.messaging import matrix_links
 
 _METHODS = ["GET", "POST", "PUT", "DELETE", "OPTIONS"]
 _REQUEST_HEADERS = ("authorization", "content-type", "content-length", "user-agent", "range")

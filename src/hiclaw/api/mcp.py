@@ -17,7 +17,7 @@ from hiclaw.domain.mcp.definitions import MAX_TOOLS
 from hiclaw.domain.mcp.servers import MAX_DOCUMENT_BYTES, Registration
 from hiclaw.domain.mcp.values import select
 from hiclaw.domain.records import Json
-from hiclaw.operations import mcp_calls, mcp_grants, mcp_servers
+from hiclaw.operations.mcp import mcp_calls, mcp_grants, mcp_servers
 
 router = APIRouter(tags=["mcp"])
 gateway_router = APIRouter(tags=["gateway"])

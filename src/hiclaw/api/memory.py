@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request
 
 from hiclaw.api.context import Books, Who
 from hiclaw.domain.records import Json
-from hiclaw.operations import memory_search
-from hiclaw.operations.memory_search import Day, Search
+from hiclaw.operations.remembering import memory_search
+from hiclaw.operations.remembering.memory_search import Day, Search
 
 router = APIRouter(tags=["memory"])
 

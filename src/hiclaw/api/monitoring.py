@@ -10,7 +10,7 @@ from hiclaw.api.context import API_PREFIX, Parts, Who, bearer_token, caller
 from hiclaw.control.checkup import running
 from hiclaw.domain import access
 from hiclaw.domain.records import Json
-from hiclaw.operations import census
+from hiclaw.operations.upkeep import census
 from hiclaw.telemetry import metrics
 from hiclaw.telemetry.metrics import gauge
 

@@ -16,8 +16,8 @@ from hiclaw.domain.records import Json, Kind
 from hiclaw.domain.specs import SPECS
 from hiclaw.domain.text import storable
 from hiclaw.gateway.egress import web_search
-from hiclaw.operations import resource_views
 from hiclaw.operations.overview import attempts, folders, organisation, task_log
+from hiclaw.operations.staff import resource_views
 
 router = APIRouter(tags=["overview"])
 MAX_MARKDOWN_CHARS = 200_000

@@ -14,7 +14,7 @@ from hiclaw.domain.manifests import Metadata
 from hiclaw.domain.records import Json
 from hiclaw.files.store import digest
 from hiclaw.files.unzip import MAX_ARCHIVE_BYTES, write_archive
-from hiclaw.operations import package_exports, package_imports, templates
+from hiclaw.operations.library import package_exports, package_imports, templates
 from hiclaw.registries.templates import search
 
 router = APIRouter(tags=["packages"])

@@ -8,7 +8,7 @@ from hiclaw.api.context import Books, Who
 from hiclaw.domain.records import Json
 from hiclaw.domain.requests import ProjectRequest, Replan, ScheduleChange, ScheduleRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import planning, projects, schedules, task_views
+from hiclaw.operations.work import planning, projects, schedules, task_views
 
 router = APIRouter(tags=["projects and schedules"])
 

@@ -14,8 +14,9 @@ from hiclaw.domain.records import Json
 from hiclaw.gateway import prices
 from hiclaw.gateway.providers import Providers
 from hiclaw.gateway.routing import Target
-from hiclaw.operations import credentials, key_grants, providers
-from hiclaw.operations.provider_profiles import PRESET_URLS, ModelName, Price, Profile
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.spending import key_grants, providers
+from hiclaw.operations.spending.provider_profiles import PRESET_URLS, ModelName, Price, Profile
 
 router = APIRouter(tags=["providers"])
 

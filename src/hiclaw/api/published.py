@@ -15,7 +15,7 @@ from hiclaw.api.context import Services
 from hiclaw.domain import publishing, service_headers
 from hiclaw.domain.errors import CannotStart, Forbidden, Invalid, Refusal, Unauthenticated
 from hiclaw.files.vault import Vault
-from hiclaw.operations.services import Pass, admit
+from hiclaw.operations.network.services import Pass, admit
 
 ENTRANCE = "/.hiclaw/enter"
 MAX_CONNECTIONS = 64

@@ -10,7 +10,7 @@ from hiclaw.domain import access
 from hiclaw.domain.fields import Body, Line, Title
 from hiclaw.domain.records import Json
 from hiclaw.files.unzip import MAX_ARCHIVE_BYTES
-from hiclaw.operations import skill_installs
+from hiclaw.operations.library import skill_installs
 from hiclaw.registries.installer import Installer
 from hiclaw.registries.web import Login
 

@@ -12,7 +12,7 @@ from hiclaw.domain.errors import Forbidden, Refusal
 from hiclaw.domain.records import Json, Lease
 from hiclaw.domain.repos import MAX_PUSH_BYTES, RepoChange, RepoRequest
 from hiclaw.gateway.git import smart_http
-from hiclaw.operations import sandbox_callers
+from hiclaw.operations.authority import sandbox_callers
 from hiclaw.operations.repos import branches, registry, results
 
 router = APIRouter(tags=["repositories"])

@@ -13,8 +13,8 @@ from hiclaw.domain.fields import Body, Text
 from hiclaw.domain.records import Json, Kind
 from hiclaw.domain.specs import SPECS
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import resource_views, resources, worker_state
-from hiclaw.operations.resources import Outcome
+from hiclaw.operations.staff import resource_views, resources, worker_state
+from hiclaw.operations.staff.resources import Outcome
 
 router = APIRouter(tags=["resources"])
 

@@ -19,7 +19,9 @@ from hiclaw.domain.records import Json, Room
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import audit, chat, credentials, messages, rooms
+from hiclaw.operations import audit
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.messaging import chat, messages, rooms
 
 router = APIRouter(tags=["rooms"])
 KEEP_ALIVE_SECONDS = 20

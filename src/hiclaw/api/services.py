@@ -12,7 +12,8 @@ from hiclaw.domain.errors import Forbidden, Unauthenticated
 from hiclaw.domain.fields import Body
 from hiclaw.domain.publishing import UPSTREAM_SUFFIX, ServiceRequest, address
 from hiclaw.domain.records import Json
-from hiclaw.operations import credentials, publishing, services
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.network import publishing, services
 
 router = APIRouter(prefix="/services", tags=["services"])
 

@@ -10,7 +10,7 @@ from hiclaw.control import reset_mail
 from hiclaw.domain.fields import Body, Line
 from hiclaw.domain.records import Account, Json
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import credentials
+from hiclaw.operations.authority import credentials
 from hiclaw.operations.personal import preferences
 from hiclaw.settings import Settings
 

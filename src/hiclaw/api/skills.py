@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from hiclaw.api.context import Books, Who
 from hiclaw.domain.records import Json
-from hiclaw.operations import skills
+from hiclaw.operations.library import skills
 
 router = APIRouter(tags=["skills"])
 

@@ -9,7 +9,7 @@ from hiclaw.api.context import Books, Who
 from hiclaw.control import collector
 from hiclaw.domain.fields import Body
 from hiclaw.domain.records import Json
-from hiclaw.operations import collection
+from hiclaw.operations.storage import collection
 
 router = APIRouter(prefix="/store", tags=["store"])
 HoldName = Annotated[str, Path(pattern=r"^[A-Za-z0-9_.-]{1,63}$")]

@@ -9,8 +9,10 @@ from hiclaw.api.rooms import Position
 from hiclaw.api.tasks import Note
 from hiclaw.domain.fields import Body
 from hiclaw.domain.records import Json
-from hiclaw.operations import approvals, audit, servers, system
-from hiclaw.operations.resource_views import VERSION
+from hiclaw.operations import audit
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.staff.resource_views import VERSION
+from hiclaw.operations.upkeep import servers, system
 
 router = APIRouter(tags=["system"])
 

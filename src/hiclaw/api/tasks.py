@@ -18,9 +18,10 @@ from hiclaw.files.archive import zipped
 from hiclaw.files.store import CHUNK_BYTES
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, hand_in, steering, task_views, tasks
+from hiclaw.operations import directory
 from hiclaw.operations.overview import task_log
 from hiclaw.operations.overview.task_search import Filter
+from hiclaw.operations.work import hand_in, steering, task_views, tasks
 
 router = APIRouter(prefix="/tasks", tags=["tasks"])
 

@@ -5,9 +5,9 @@ from fastapi import APIRouter, Request
 from hiclaw.api.context import Books, Who
 from hiclaw.domain.records import Json
 from hiclaw.domain.requests import Budget
-from hiclaw.operations import budget_rules, usage
-from hiclaw.operations.budget_rules import Measure
-from hiclaw.operations.usage import UsageQuery
+from hiclaw.operations.spending import budget_rules, usage
+from hiclaw.operations.spending.budget_rules import Measure
+from hiclaw.operations.spending.usage import UsageQuery
 
 router = APIRouter(tags=["usage"])
 

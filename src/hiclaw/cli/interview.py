@@ -16,7 +16,7 @@ from hiclaw.domain.records import MANAGER, SYSTEM
 from hiclaw.gateway import trial
 from hiclaw.gateway.provider import Provider, checked_address, checked_key, preset_at
 from hiclaw.gateway.providers import UPSTREAM_PROVIDER
-from hiclaw.operations.provider_profiles import PRESET_URLS, PRESETS
+from hiclaw.operations.spending.provider_profiles import PRESET_URLS, PRESETS
 from hiclaw.settings import Settings, load
 
 T = TypeVar("T")

@@ -14,9 +14,12 @@ from hiclaw.gateway.git.checkouts import Placement
 from hiclaw.gateway.git.repositories import Repositories
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, egress_requests, file_access, files, hand_in
-from hiclaw.operations.hand_in import Verdict
+from hiclaw.operations import directory
+from hiclaw.operations.network import egress_requests
 from hiclaw.operations.sandboxing import blueprints
+from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.work import hand_in
+from hiclaw.operations.work.hand_in import Verdict
 from hiclaw.sandbox.sandboxes import Sandboxes
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 from hiclaw.sandbox.working_copy import WorkingCopy

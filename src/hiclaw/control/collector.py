@@ -12,7 +12,7 @@ from hiclaw.files.folder import HASH, Listed
 from hiclaw.files.store import SPARE_SECONDS, BodyStore
 from hiclaw.files.vault import Vault
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import collection
+from hiclaw.operations.storage import collection
 
 log = structlog.get_logger()
 FIRST_AFTER, DAY = 3600, 86400

@@ -15,7 +15,8 @@ from hiclaw.domain.words import phrase
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import dispatch, hand_in, leases, turns
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.work import dispatch, hand_in, leases
 from hiclaw.telemetry import observing
 
 log = structlog.get_logger()

@@ -14,9 +14,9 @@ from hiclaw.gateway.git.checkouts import Placement
 from hiclaw.gateway.git.mirrors import Conflicting
 from hiclaw.gateway.git.repositories import Repositories
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import hand_in
-from hiclaw.operations.hand_in import Verdict
 from hiclaw.operations.repos import integration
+from hiclaw.operations.work import hand_in
+from hiclaw.operations.work.hand_in import Verdict
 
 RunChecks = Callable[[Lease | None, Task, Placement], Awaitable[Verdict]]
 

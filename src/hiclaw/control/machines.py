@@ -8,7 +8,7 @@ from hiclaw.domain.errors import Unauthenticated
 from hiclaw.domain.machine_records import REPLACED, REVOKED
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
-from hiclaw.operations.credentials import fingerprint
+from hiclaw.operations.authority.credentials import fingerprint
 from hiclaw.operations.sandboxing import machines
 from hiclaw.sandbox.connections import Connections
 from hiclaw.sandbox.remote import Machines, stream_over

@@ -12,7 +12,9 @@ from hiclaw.domain.records import Account, Resource
 from hiclaw.domain.words import Words, phrase, render
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import credentials, directory, messages
+from hiclaw.operations import directory
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.messaging import messages
 from hiclaw.operations.personal import readers
 from hiclaw.settings import Settings
 

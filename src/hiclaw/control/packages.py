@@ -8,7 +8,7 @@ from hiclaw.domain import package_uris
 from hiclaw.domain.errors import Refusal
 from hiclaw.files.unzip import MAX_ARCHIVE_BYTES
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import package_imports
+from hiclaw.operations.library import package_imports
 from hiclaw.registries import templates
 
 log = structlog.get_logger()

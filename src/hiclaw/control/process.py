@@ -18,7 +18,7 @@ import structlog
 from hiclaw import stopping
 from hiclaw.domain.errors import CannotStart
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import census
+from hiclaw.operations.upkeep import census
 from hiclaw.settings import Settings
 from hiclaw.telemetry import logs
 

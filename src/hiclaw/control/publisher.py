@@ -13,7 +13,7 @@ from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
-from hiclaw.operations import services
+from hiclaw.operations.network import services
 from hiclaw.operations.sandboxing import blueprints
 from hiclaw.sandbox.sandboxes import Sandboxes
 from hiclaw.sandbox.stream import GuestError, SandboxLost

@@ -10,9 +10,11 @@ from hiclaw.domain.errors import NeedsApproval, Refusal
 from hiclaw.domain.records import Json
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import approvals, directory, remote_skills, skill_installs
-from hiclaw.operations.remote_skills import BLOCKED, FAILED, INSTALLED, WAITING
-from hiclaw.operations.skill_installs import Candidate
+from hiclaw.operations import directory
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.library import remote_skills, skill_installs
+from hiclaw.operations.library.remote_skills import BLOCKED, FAILED, INSTALLED, WAITING
+from hiclaw.operations.library.skill_installs import Candidate
 from hiclaw.registries import installer, skill_sources
 from hiclaw.registries.nacos import Nacos
 from hiclaw.registries.web import Unavailable

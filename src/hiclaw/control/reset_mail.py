@@ -3,7 +3,7 @@
 from hiclaw.control import mail
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import credentials
+from hiclaw.operations.authority import credentials
 from hiclaw.operations.personal import resets
 
 

@@ -8,8 +8,8 @@ import structlog
 from hiclaw.control import message_index
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import retention
-from hiclaw.operations.retention import Progress
+from hiclaw.operations.upkeep import retention
+from hiclaw.operations.upkeep.retention import Progress
 
 log = structlog.get_logger()
 FIRST_AFTER, PAUSE_SECONDS = 60, 0.02

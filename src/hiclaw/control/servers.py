@@ -16,7 +16,10 @@ from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.jobs import holder_of, run_alone
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, memory_index, reconcile, servers, switches, system
+from hiclaw.operations import directory
+from hiclaw.operations.remembering import memory_index
+from hiclaw.operations.staff import reconcile
+from hiclaw.operations.upkeep import servers, switches, system
 from hiclaw.sandbox import provisions
 
 T = TypeVar("T")

@@ -14,8 +14,8 @@ from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.jobs import run_alone
 from hiclaw.ledger.peers import PeerUnreachable, Report, splice
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import services
-from hiclaw.operations.services import Pass
+from hiclaw.operations.network import services
+from hiclaw.operations.network.services import Pass
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 
 _CONNECTED = b"+"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hiclaw.domain.errors import TooFast, Unauthenticated
-from hiclaw.operations.services import Pass
+from hiclaw.operations.network.services import Pass
 
 LIFETIME_SECONDS = 60
 MAX_UNUSED_PER_LOGIN = 50

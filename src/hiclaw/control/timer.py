@@ -6,7 +6,7 @@ from contextlib import suppress
 import structlog
 
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import patrol
+from hiclaw.operations.work import patrol
 
 log = structlog.get_logger()
 # The wall clock can jump, as when a laptop wakes, so it is looked at this often.

@@ -10,7 +10,7 @@ from hiclaw.domain.errors import Refusal
 from hiclaw.domain.records import Json
 from hiclaw.domain.transcript import Image
 from hiclaw.files.store import BodyStore, Stored
-from hiclaw.operations.attachments import Upload
+from hiclaw.operations.messaging.attachments import Upload
 
 
 async def keep(bodies: BodyStore, name: str, chunks: AsyncIterable[bytes]) -> Upload:

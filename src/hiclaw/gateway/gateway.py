@@ -24,8 +24,8 @@ from hiclaw.gateway.providers import Providers
 from hiclaw.gateway.replies import ReplyReader
 from hiclaw.gateway.routing import Target
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import models, spend
-from hiclaw.operations.spend import Usage
+from hiclaw.operations.spending import models, spend
+from hiclaw.operations.spending.spend import Usage
 from hiclaw.telemetry import observing
 
 TRIES = 3

@@ -16,7 +16,7 @@ from yarl import URL
 from hiclaw.domain.errors import Invalid, Refusal
 from hiclaw.domain.records import Json
 from hiclaw.domain.text import one_line, storable
-from hiclaw.operations.provider_profiles import PRESET_URLS, Api, Price, Profile, completed
+from hiclaw.operations.spending.provider_profiles import PRESET_URLS, Api, Price, Profile, completed
 from hiclaw.registries.host_proxy import proxy_for_url
 
 MAX_ERROR_BYTES = 64 * 1024

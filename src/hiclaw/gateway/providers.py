@@ -17,9 +17,9 @@ from hiclaw.gateway.provider import Provider, checked_address, checked_key, pres
 from hiclaw.gateway.routing import Routes, Target
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import providers
-from hiclaw.operations.provider_profiles import PRESET_URLS, PRESETS, Price
-from hiclaw.operations.providers import Catalogue
+from hiclaw.operations.spending import providers
+from hiclaw.operations.spending.provider_profiles import PRESET_URLS, PRESETS, Price
+from hiclaw.operations.spending.providers import Catalogue
 
 P = ParamSpec("P")
 UPSTREAM_PROVIDER, UPSTREAM_MODEL = "qwen", "qwen3.5-plus"

@@ -22,7 +22,7 @@ from hiclaw.kube.pods import START_SECONDS
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations.cluster import custom_resources
 from hiclaw.operations.cluster.custom_resources import Claims, Wanted
-from hiclaw.operations.reconcile import Name
+from hiclaw.operations.staff.reconcile import Name
 
 log = structlog.get_logger()
 FINALIZER = f"{GROUP}/cleanup"

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hiclaw.domain.errors import Refusal, TooFast, Unauthenticated
 from hiclaw.kube.client import Client, KubeError
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import credentials
+from hiclaw.operations.authority import credentials
 from hiclaw.operations.cluster import service_accounts
 
 AUDIENCE = "hiclaw"

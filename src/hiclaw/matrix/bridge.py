@@ -14,7 +14,8 @@ from hiclaw.matrix.client import MatrixClient
 from hiclaw.matrix.homeserver import require_encryption_support
 from hiclaw.matrix.intake import Intake, Keep
 from hiclaw.matrix.sender import Sender
-from hiclaw.operations import rooms, switches
+from hiclaw.operations.messaging import rooms
+from hiclaw.operations.upkeep import switches
 
 if TYPE_CHECKING:
     from hiclaw.matrix.encryption import Encryption

@@ -11,7 +11,7 @@ from hiclaw.matrix import content, media
 from hiclaw.matrix.client import MatrixClient, MatrixError
 from hiclaw.matrix.outbox import Job
 from hiclaw.matrix.room_sync import user_ids
-from hiclaw.operations import attachments
+from hiclaw.operations.messaging import attachments
 
 if TYPE_CHECKING:
     from hiclaw.matrix.encryption import Encryption

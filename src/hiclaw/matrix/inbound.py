@@ -18,18 +18,18 @@ from hiclaw.matrix import content, reading
 from hiclaw.matrix.client import UNREACHABLE, MatrixClient, MatrixError
 from hiclaw.matrix.homeserver import SERVICE_ID
 from hiclaw.matrix.outbox import SERVER_NAME
-from hiclaw.operations import (
+from hiclaw.operations import directory
+from hiclaw.operations.messaging import (
     chat,
     corrections,
     direct_chats,
-    directory,
     matrix_links,
     messages,
     reactions,
     rooms,
-    switches,
 )
-from hiclaw.operations.attachments import Upload
+from hiclaw.operations.messaging.attachments import Upload
+from hiclaw.operations.upkeep import switches
 
 log = structlog.get_logger()
 SPOKEN = ["m.room.message", "m.room.encrypted", "m.reaction", "m.room.redaction"]

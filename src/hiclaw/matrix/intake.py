@@ -20,8 +20,9 @@ from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
 from hiclaw.matrix import inbound, media, reading
 from hiclaw.matrix.client import UNREACHABLE, MatrixClient, MatrixError
-from hiclaw.operations import direct_chats, directory, matrix_links
-from hiclaw.operations.attachments import Upload
+from hiclaw.operations import directory
+from hiclaw.operations.messaging import direct_chats, matrix_links
+from hiclaw.operations.messaging.attachments import Upload
 
 if TYPE_CHECKING:
     from hiclaw.matrix.encryption import Encryption

@@ -13,7 +13,7 @@ from hiclaw.domain.records import Json
 from hiclaw.domain.words import phrase
 from hiclaw.matrix.client import MatrixClient
 from hiclaw.matrix.reading import as_object, as_text
-from hiclaw.operations.attachments import media_type
+from hiclaw.operations.messaging.attachments import media_type
 
 if TYPE_CHECKING:
     from hiclaw.matrix.encryption import Encryption

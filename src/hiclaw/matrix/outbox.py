@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hiclaw.domain.records import SYSTEM, Account, Delivery, Message, Room, Setting, Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import messages
+from hiclaw.operations.messaging import messages
 
 SERVER_NAME = "HiClaw"
 

@@ -12,7 +12,7 @@ from hiclaw.matrix import outbox
 from hiclaw.matrix.client import MatrixClient, MatrixError
 from hiclaw.matrix.content import MEGOLM
 from hiclaw.matrix.outbox import Job, Member
-from hiclaw.operations import direct_chats
+from hiclaw.operations.messaging import direct_chats
 
 if TYPE_CHECKING:
     from hiclaw.matrix.encryption import Encryption

@@ -20,7 +20,7 @@ from hiclaw.matrix.client import UNREACHABLE, MatrixClient, MatrixError
 from hiclaw.matrix.composer import Composer
 from hiclaw.matrix.outbox import Job
 from hiclaw.matrix.room_sync import RoomSync
-from hiclaw.operations.messages import BACKGROUND, NORMAL, URGENT
+from hiclaw.operations.messaging.messages import BACKGROUND, NORMAL, URGENT
 
 if TYPE_CHECKING:
     from hiclaw.matrix.encryption import Encryption

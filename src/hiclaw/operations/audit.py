@@ -4,7 +4,7 @@ from hiclaw.domain import access, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.records import Event, Json, Message, Room, Task
 from hiclaw.ledger.transaction import Tx, above, below, under
-from hiclaw.operations import messages
+from hiclaw.operations.messaging import messages
 
 PAGE = 200
 

@@ -13,8 +13,9 @@ from hiclaw.domain.skills import SKILL_FILE, parse_skill
 from hiclaw.domain.vetting import vet
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import leases, skill_installs
-from hiclaw.operations.skill_installs import Candidate
+from hiclaw.operations.library import skill_installs
+from hiclaw.operations.library.skill_installs import Candidate
+from hiclaw.operations.work import leases
 from hiclaw.registries import skill_search, skill_sources
 from hiclaw.registries.skill_sources import Fetched
 from hiclaw.registries.web import Listed, Login

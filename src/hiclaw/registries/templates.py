@@ -5,7 +5,7 @@ import asyncio
 from hiclaw.domain.errors import Invalid, Refusal
 from hiclaw.domain.records import Json
 from hiclaw.files.unzip import MAX_ARCHIVE_BYTES, write_archive
-from hiclaw.operations import templates
+from hiclaw.operations.library import templates
 from hiclaw.registries.download import download
 from hiclaw.registries.nacos import Nacos
 from hiclaw.settings import Settings

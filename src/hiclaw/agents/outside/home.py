@@ -20,9 +20,10 @@ from hiclaw.domain.words import phrase
 from hiclaw.gateway.doors import GATEWAY_PORT
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import file_access, skills
+from hiclaw.operations.library import skills
+from hiclaw.operations.library.skills import Held
 from hiclaw.operations.runtimes import furnishing
-from hiclaw.operations.skills import Held
+from hiclaw.operations.storage import file_access
 from hiclaw.runtimes.shelf import Runtime
 from hiclaw.sandbox.sandboxes import Sandbox
 from hiclaw.sandbox.stream import GuestError, SandboxLost

@@ -12,7 +12,7 @@ from hiclaw.domain.json_weight import bounded
 from hiclaw.domain.records import Json
 from hiclaw.domain.text import one_line, storable
 from hiclaw.domain.words import phrase
-from hiclaw.operations.resource_views import VERSION
+from hiclaw.operations.staff.resource_views import VERSION
 from hiclaw.sandbox.sandboxes import Sandbox
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 

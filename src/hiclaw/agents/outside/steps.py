@@ -20,8 +20,8 @@ from hiclaw.domain.transcript import Call, Image, Reply, Result
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import conversations, turns
-from hiclaw.operations.turns import Step
+from hiclaw.operations.transcripts import conversations, holders, turns
+from hiclaw.operations.transcripts.turns import Step
 
 MAX_OPEN_CALLS, MAX_OPEN_BYTES = 256, 64 << 20
 MAX_REPLY_CHARS = 1_000_000
@@ -208,18 +208,18 @@ def _key(report: Json) -> str:
 
 
 def _rights(tx: Tx, lease: Lease) -> tuple[Actor, list[Tool]]:
-    actor, conversation = turns.held(tx, lease)
+    actor, conversation = holders.held(tx, lease)
     return actor, usable_by(tx, actor.account, conversation)
 
 
 def _answer(tx: Tx, lease: Lease, call: Call, output: str) -> None:
-    turns.held(tx, lease)
+    holders.held(tx, lease)
     if turns.take_call(tx, lease.scope, call):
         turns.record_result(tx, lease.scope, call, output, False)
 
 
 def _result_of(tx: Tx, lease: Lease, call: Call) -> Result:
-    turns.held(tx, lease)
+    holders.held(tx, lease)
     for entry in tx.find(Entry, conversation=lease.scope, order="-seq", limit=20):
         if isinstance(item := transcript.loaded(entry.content), Result) and item.call == call.id:
             return item
@@ -229,7 +229,7 @@ def _result_of(tx: Tx, lease: Lease, call: Call) -> Result:
 def _pass_on_remarks(tx: Tx, lease: Lease, call: Call, output: str) -> None:
     """The runtime gave its model this result itself, without what the server had to add."""
     if remarks := _result_of(tx, lease, call).text.removeprefix(output).strip():
-        _, conversation = turns.held(tx, lease)
+        _, conversation = holders.held(tx, lease)
         conversations.deliver(
             tx, conversation, remarks, conversation.person, hops=conversation.hops
         )

@@ -10,8 +10,8 @@ from starlette.types import Receive, Scope, Send
 from hiclaw.agents.outside import names
 from hiclaw.agents.outside.desk import Desk
 from hiclaw.agents.outside.program import blocks
-from hiclaw.operations.resource_views import VERSION
 from hiclaw.operations.runtimes.furnishing import HANDS
+from hiclaw.operations.staff.resource_views import VERSION
 
 
 async def serve(desk: Desk, scope: Scope, receive: Receive, send: Send) -> None:

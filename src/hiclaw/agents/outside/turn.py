@@ -40,9 +40,10 @@ from hiclaw.domain.words import phrase, verbatim
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.provider import ContextOverflow, ProviderError
 from hiclaw.ledger.signals import Signal
-from hiclaw.operations import directory, turns
+from hiclaw.operations import directory
 from hiclaw.operations.runtimes import furnishing
-from hiclaw.operations.turns import Step
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.transcripts.turns import Step
 from hiclaw.runtimes.shelf import Runtime, Shelf
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 

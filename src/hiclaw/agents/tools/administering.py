@@ -8,7 +8,7 @@ from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain.access import Actor
 from hiclaw.domain.fields import Line
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations.administration import propose
+from hiclaw.operations.authority.administration import propose
 
 _SERVICE_CHANGES = {
     "restart": "restart a service",

@@ -24,7 +24,7 @@ from hiclaw.agents.tools import (
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain.records import Account, Conversation, Task
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import builtin_skills, skills
+from hiclaw.operations.library import builtin_skills, skills
 
 _HANDS = [hands.bash, hands.read, hands.write, hands.edit]
 _HANDING_IN = [handing_in.submit, handing_in.ask]

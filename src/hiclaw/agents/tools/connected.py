@@ -10,7 +10,7 @@ from hiclaw.domain.mcp import finding
 from hiclaw.domain.records import Account, Conversation, Json
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import mcp_calls, mcp_grants
+from hiclaw.operations.mcp import mcp_calls, mcp_grants
 
 
 class Search(Arguments):

@@ -14,18 +14,11 @@ from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Json
 from hiclaw.domain.requests import Amendment, ProjectRequest, Replan, TaskRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import (
-    background,
-    directory,
-    file_access,
-    planning,
-    projects,
-    schedules,
-    steering,
-    task_views,
-    tasks,
-)
+from hiclaw.operations import directory
 from hiclaw.operations.overview import task_search
+from hiclaw.operations.storage import file_access
+from hiclaw.operations.transcripts import background
+from hiclaw.operations.work import planning, projects, schedules, steering, task_views, tasks
 
 MAX_LISTED = 40
 

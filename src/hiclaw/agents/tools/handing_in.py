@@ -4,7 +4,7 @@ from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain.access import Actor
 from hiclaw.domain.fields import Prose, Text
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import hand_in
+from hiclaw.operations.work import hand_in
 
 
 class Submit(Arguments):

@@ -5,7 +5,7 @@ from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain.access import Actor
 from hiclaw.domain.fields import Line, Text
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import skills
+from hiclaw.operations.library import skills
 
 
 class Load(Arguments):

@@ -12,22 +12,17 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.fields import Line
 from hiclaw.domain.records import Json, Kind
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import (
-    budget_rules,
-    egress,
-    file_access,
-    mcp_servers,
-    projects,
-    providers,
-    resource_views,
-    rooms,
-    services,
-    skills,
-    system,
-    usage,
-)
-from hiclaw.operations.administration import as_admin
-from hiclaw.operations.usage import UsageQuery
+from hiclaw.operations.authority.administration import as_admin
+from hiclaw.operations.library import skills
+from hiclaw.operations.mcp import mcp_servers
+from hiclaw.operations.messaging import rooms
+from hiclaw.operations.network import egress, services
+from hiclaw.operations.spending import budget_rules, providers, usage
+from hiclaw.operations.spending.usage import UsageQuery
+from hiclaw.operations.staff import resource_views
+from hiclaw.operations.storage import file_access
+from hiclaw.operations.upkeep import system
+from hiclaw.operations.work import projects
 
 MAX_ROWS, MAX_CHARS = 60, 12_000
 _BRIEF = ("name", "phase", "team", "model", "description", "permissionLevel", "message")

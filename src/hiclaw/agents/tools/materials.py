@@ -16,10 +16,10 @@ from hiclaw.domain.requests import Path
 from hiclaw.domain.shares import WriteBack
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files
 from hiclaw.operations.materials import audiences, share_copies, shares
 from hiclaw.operations.materials import write_back as writing
 from hiclaw.operations.materials.knowledge_search import Search
+from hiclaw.operations.storage import files
 
 
 class Take(Arguments):

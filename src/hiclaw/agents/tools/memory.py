@@ -7,7 +7,7 @@ from hiclaw.domain.fields import Prose, Text, Title
 from hiclaw.domain.records import Account
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import memory_edits, memory_search
+from hiclaw.operations.remembering import memory_edits, memory_search
 
 
 class Remember(Arguments):

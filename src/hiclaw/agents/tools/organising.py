@@ -12,8 +12,9 @@ from hiclaw.domain.fields import Line, Text
 from hiclaw.domain.records import Json, Kind, Schedule
 from hiclaw.domain.requests import ScheduleChange, ScheduleRequest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import resources, schedules
-from hiclaw.operations.worker_state import act
+from hiclaw.operations.staff import resources
+from hiclaw.operations.staff.worker_state import act
+from hiclaw.operations.work import schedules
 
 
 class Hire(Arguments):

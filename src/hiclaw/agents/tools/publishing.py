@@ -5,7 +5,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.publishing import Launch, ServiceRequest
 from hiclaw.domain.records import Account, Conversation
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import publishing
+from hiclaw.operations.network import publishing
 
 
 class Publish(Arguments, Launch):

@@ -9,7 +9,7 @@ from hiclaw.agents.workspace import Surroundings
 from hiclaw.domain.fields import Line, Title
 from hiclaw.domain.records import Json
 from hiclaw.gateway.gateway import Caller
-from hiclaw.operations.skill_installs import EVERYONE
+from hiclaw.operations.library.skill_installs import EVERYONE
 from hiclaw.registries.installer import Installer
 
 MOST_SHOWN = 15

@@ -13,7 +13,9 @@ from hiclaw.domain.chat import MAX_MESSAGE_CHARS
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.fields import Line, Prose
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, file_access, messages
+from hiclaw.operations import directory
+from hiclaw.operations.messaging import messages
+from hiclaw.operations.storage import file_access
 
 # Not the folders of skills and prompts: what goes there is vetted or approved.
 _COMMON_FOLDER = re.compile(f"{keys.KNOWLEDGE}|{keys.team_folder('[^/]+')}")

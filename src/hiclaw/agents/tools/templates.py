@@ -9,7 +9,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.fields import Line
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import templates
+from hiclaw.operations.library import templates
 from hiclaw.registries.templates import search
 
 MAX_SHOWN = 30

@@ -13,7 +13,7 @@ from hiclaw.gateway.providers import Providers
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix.client import Homeserver
 from hiclaw.matrix.homeserver import Remote
-from hiclaw.operations import census
+from hiclaw.operations.upkeep import census
 from hiclaw.sandbox.sandboxes import Sandboxes
 
 LONG_OUTBOX = 1000

@@ -24,8 +24,8 @@ from hiclaw.ledger.engines import begin_read, open_engine
 from hiclaw.ledger.migrate import known_versions
 from hiclaw.ledger.transaction import Tx
 from hiclaw.matrix import homeserver
-from hiclaw.operations import providers
-from hiclaw.operations.provider_profiles import PRESET_URLS, PRESETS
+from hiclaw.operations.spending import providers
+from hiclaw.operations.spending.provider_profiles import PRESET_URLS, PRESETS
 from hiclaw.sandbox.choice import open_sandboxes
 from hiclaw.settings import Settings
 

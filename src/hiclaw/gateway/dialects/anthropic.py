@@ -13,7 +13,7 @@ from hiclaw.gateway.dialects.base import (
     refused_kind,
     unbounded,
 )
-from hiclaw.operations.provider_profiles import Profile
+from hiclaw.operations.spending.provider_profiles import Profile
 
 LEAST_THINKING_TOKENS = 1024
 # The provider explains tool use to the model, and describes the tools that it defines itself.

@@ -9,7 +9,7 @@ import orjson
 
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.records import Json
-from hiclaw.operations.provider_profiles import Api, Profile
+from hiclaw.operations.spending.provider_profiles import Api, Profile
 
 MAX_REQUEST_BYTES = 32 << 20
 # What some provider or proxy reads as more output, a paid search, another model or another host.

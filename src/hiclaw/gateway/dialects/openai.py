@@ -14,7 +14,7 @@ from hiclaw.gateway.dialects.base import (
     refused_kind,
     unbounded,
 )
-from hiclaw.operations.provider_profiles import Profile
+from hiclaw.operations.spending.provider_profiles import Profile
 
 _OWN_TOOLS = ("function", "custom")
 _PLAIN_ITEMS = (

@@ -25,8 +25,8 @@ from hiclaw.gateway.egress.package_cache import PackageCache
 from hiclaw.gateway.egress.relaying import Link, Wanted
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import egress_requests, egress_rules
-from hiclaw.operations.egress_requests import Outcome
+from hiclaw.operations.network import egress_requests, egress_rules
+from hiclaw.operations.network.egress_requests import Outcome
 from hiclaw.sandbox.sandboxes import Sandbox
 
 # From the time of the request, so that a program's retries do not each wait again.

@@ -17,8 +17,8 @@ from hiclaw.gateway.git.mirrors import chunks_of
 from hiclaw.gateway.git.program import TIMEOUT_SECONDS, revisions
 from hiclaw.gateway.git.repositories import Repositories
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files
 from hiclaw.operations.repos import branches, registry
+from hiclaw.operations.storage import files
 from hiclaw.sandbox.sandboxes import Sandbox
 from hiclaw.sandbox.stream import GuestError
 from hiclaw.sandbox.working_copy import WorkingCopy, sandbox_path

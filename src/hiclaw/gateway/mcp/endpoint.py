@@ -14,8 +14,8 @@ from hiclaw.domain.errors import NotFound, Refusal
 from hiclaw.domain.records import Json
 from hiclaw.gateway.mcp.links import Ask, Progress, Rejected
 from hiclaw.gateway.mcp.transports import REQUESTS, as_json
-from hiclaw.operations.mcp_calls import Granted
-from hiclaw.operations.resource_views import VERSION
+from hiclaw.operations.mcp.mcp_calls import Granted
+from hiclaw.operations.staff.resource_views import VERSION
 
 Context = ServerRequestContext[Any, Any]
 Call = Callable[[str, Json, Progress | None], Awaitable[Json]]

@@ -32,8 +32,9 @@ from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.jobs import run_alone
 from hiclaw.ledger.peers import Report
 from hiclaw.ledger.signals import Signal
-from hiclaw.operations import approvals, mcp_calls, mcp_grants, mcp_servers
-from hiclaw.operations.mcp_calls import Granted
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.mcp import mcp_calls, mcp_grants, mcp_servers
+from hiclaw.operations.mcp.mcp_calls import Granted
 from hiclaw.sandbox.sandboxes import Sandbox, Sandboxes
 
 MAX_CALLS_AT_ONCE = 16

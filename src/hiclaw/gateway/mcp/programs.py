@@ -10,7 +10,8 @@ from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.mcp.links import Link
 from hiclaw.ledger.database import Ledger
-from hiclaw.operations import directory, egress_rules
+from hiclaw.operations import directory
+from hiclaw.operations.network import egress_rules
 from hiclaw.sandbox.sandboxes import Sandbox, Sandboxes
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 

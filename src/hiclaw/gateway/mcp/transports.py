@@ -26,7 +26,7 @@ from hiclaw.domain.mcp.servers import MAX_RESULT_BYTES, Connection, ServerFailed
 from hiclaw.domain.records import Json
 from hiclaw.gateway.mcp.links import Ask, Link, Progress, Rejected, SessionGone
 from hiclaw.gateway.mcp.programs import Programs
-from hiclaw.operations.resource_views import VERSION
+from hiclaw.operations.staff.resource_views import VERSION
 from hiclaw.registries.host_proxy import proxy_for_url
 
 MAX_REDIRECTS = 3

@@ -10,8 +10,8 @@ from hiclaw.domain.errors import Conflict, Refusal
 from hiclaw.domain.manifests import Document
 from hiclaw.domain.records import DEFAULT_MANAGER, Account, Delivery, Json, Kind, Lease, Resource
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import resource_views, resources
-from hiclaw.operations.reconcile import Name
+from hiclaw.operations.staff import resource_views, resources
+from hiclaw.operations.staff.reconcile import Name
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from hiclaw.domain import access
 from hiclaw.domain.errors import Unauthenticated
 from hiclaw.domain.records import Account, Credential
 from hiclaw.ledger.transaction import Tx, below
-from hiclaw.operations import credentials
+from hiclaw.operations.authority import credentials
 
 
 def open_session(tx: Tx, service_account: str, seconds: float) -> str:

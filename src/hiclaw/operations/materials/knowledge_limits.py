@@ -7,8 +7,8 @@ from hiclaw.domain.material_records import KnowledgeLimit
 from hiclaw.domain.records import Json
 from hiclaw.domain.shares import Audience
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import files
 from hiclaw.operations.materials import audiences
+from hiclaw.operations.storage import files
 
 
 def folder_key(written: str) -> str:

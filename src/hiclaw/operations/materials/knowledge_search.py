@@ -13,8 +13,8 @@ from hiclaw.domain.records import File, Json
 from hiclaw.domain.shared_records import Passage
 from hiclaw.ledger import text_search
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import file_rights, files
 from hiclaw.operations.materials.knowledge_limits import folder_key
+from hiclaw.operations.storage import file_rights, files
 
 MOST_PROBLEMS_NAMED = 20
 MOST_PASSAGES_APART = 1000

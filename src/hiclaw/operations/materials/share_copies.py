@@ -10,8 +10,10 @@ from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import HandedIn, Lease, Task
 from hiclaw.domain.words import counted, phrase
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import messages, transitions, turns
 from hiclaw.operations.materials import audiences, shares, task_folders
+from hiclaw.operations.messaging import messages
+from hiclaw.operations.transcripts import holders
+from hiclaw.operations.work import transitions
 
 MOST_NAMED = 20
 
@@ -59,7 +61,7 @@ def open_to(tx: Tx, actor: Actor, name: str) -> Share:
 
 
 def deliver_in_turn(tx: Tx, lease: Lease, name: str, part: str, copied: Copied) -> str:
-    actor, _ = turns.held(tx, lease)
+    actor, _ = holders.held(tx, lease)
     open_to(tx, actor, name)
     return _store(tx, tx.one(Task, id=actor.task), name, part, copied)
 

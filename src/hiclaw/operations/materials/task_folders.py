@@ -6,7 +6,7 @@ from hiclaw.domain.library_records import FolderUse
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import File, HandedIn
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import file_quota
+from hiclaw.operations.storage import file_quota
 
 
 def changes(folder: str, files: list[HandedIn]) -> list[Change]:

@@ -12,8 +12,8 @@ from hiclaw.domain.requests import UploadedInput
 from hiclaw.files.store import Stored
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx, above, below
-from hiclaw.operations import files
 from hiclaw.operations.materials import task_folders
+from hiclaw.operations.storage import files
 
 KEPT_SECONDS = 86400
 _UPLOADS = TABLES[Upload].c

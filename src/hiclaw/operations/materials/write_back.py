@@ -15,8 +15,9 @@ from hiclaw.domain.words import counted, phrase
 from hiclaw.files.host_folder import HostFolder
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, files
+from hiclaw.operations import directory
 from hiclaw.operations.materials import share_copies, shares
+from hiclaw.operations.storage import files
 
 # Of a diff or a list of files in an approval. Hidden characters are spelled out, and so grow.
 MAX_SHOWN_BYTES = 8_000

@@ -11,7 +11,7 @@ from hiclaw.domain.notification_records import Channel, ChannelKind, Notificatio
 from hiclaw.domain.records import Account, Json, Room, Task
 from hiclaw.domain.words import Reader, Words, moment, phrase, render, restored
 from hiclaw.ledger.transaction import Tx, below
-from hiclaw.operations import messages
+from hiclaw.operations.messaging import messages
 from hiclaw.operations.notifying import channels, waiting
 from hiclaw.operations.personal import readers
 

@@ -5,8 +5,10 @@ from collections import defaultdict
 from hiclaw.domain.records import Account, Approval, Project, Task
 from hiclaw.domain.words import Words, joined, phrase
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, messages, task_views
+from hiclaw.operations import directory
+from hiclaw.operations.messaging import messages
 from hiclaw.operations.notifying import recording
+from hiclaw.operations.work import task_views
 
 MAX_LINES = 30
 

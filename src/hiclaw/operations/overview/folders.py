@@ -12,8 +12,8 @@ from hiclaw.domain.errors import Invalid
 from hiclaw.domain.records import File, Json, Project, Task
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import file_access, file_rights
 from hiclaw.operations.overview import task_search
+from hiclaw.operations.storage import file_access, file_rights
 
 _END = "\U0010ffff"
 _BATCH = 200

@@ -10,10 +10,11 @@ from hiclaw.domain.manifests import Document
 from hiclaw.domain.records import Account, Json, Kind, Lease, Resource, Task
 from hiclaw.domain.specs import SPECS, inline_members
 from hiclaw.ledger.transaction import IS_SET, Tx
-from hiclaw.operations import models, resource_views, resources
 from hiclaw.operations.overview import task_search
 from hiclaw.operations.overview.task_search import TASKS, Filter
 from hiclaw.operations.sandboxing import machine_status
+from hiclaw.operations.spending import models
+from hiclaw.operations.staff import resource_views, resources
 
 # An agent is shown with the first of these that it holds.
 _IN_HAND: tuple[State, ...] = ("running", "checking", "blocked", "review", "waiting", "queued")

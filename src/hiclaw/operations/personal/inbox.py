@@ -7,8 +7,9 @@ from hiclaw.domain.errors import Forbidden
 from hiclaw.domain.records import Approval, Json, Project, Task
 from hiclaw.domain.words import Reader
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import approvals, projects, task_views
+from hiclaw.operations.authority import approvals
 from hiclaw.operations.personal import readers
+from hiclaw.operations.work import projects, task_views
 
 MAX_OF_A_KIND = 50
 

@@ -3,7 +3,8 @@
 from hiclaw.domain.access import Actor
 from hiclaw.domain.records import Account, Conversation
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import directory, switches
+from hiclaw.operations import directory
+from hiclaw.operations.upkeep import switches
 
 
 def agents(tx: Tx, actor: Actor, room_id: str) -> list[str]:

@@ -6,7 +6,10 @@ from hiclaw.domain.access import SERVER
 from hiclaw.domain.records import Account, Resource, Setting
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import credentials, directory, messages, switches
+from hiclaw.operations import directory
+from hiclaw.operations.authority import credentials
+from hiclaw.operations.messaging import messages
+from hiclaw.operations.upkeep import switches
 
 LINK_SECONDS = 3600
 PAUSE_SECONDS = 600  # between two requests for one person

@@ -6,7 +6,9 @@ from hiclaw.domain.records import Event, Json, Message, Room, Setting
 from hiclaw.domain.shared_records import Passage
 from hiclaw.ledger import text_search
 from hiclaw.ledger.transaction import Tx, above
-from hiclaw.operations import audit, directory, messages, switches
+from hiclaw.operations import audit, directory
+from hiclaw.operations.messaging import messages
+from hiclaw.operations.upkeep import switches
 
 EVENTS_PER_STEP = 200
 _POSITION = "message_index"

@@ -9,8 +9,10 @@ from hiclaw.domain.records import Conversation, Lease, Task
 from hiclaw.domain.repo_records import Branch, Checkout, Repository
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx, above
-from hiclaw.operations import files, leases, messages
+from hiclaw.operations.messaging import messages
 from hiclaw.operations.repos import registry
+from hiclaw.operations.storage import files
+from hiclaw.operations.work import leases
 
 MOST_SENT_KEPT = 50
 

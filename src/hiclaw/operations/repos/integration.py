@@ -8,8 +8,9 @@ from hiclaw.domain.records import SYSTEM, HandedIn, Lease, Task
 from hiclaw.domain.repo_records import Branch, Checkout, Repository
 from hiclaw.files.store import Stored
 from hiclaw.ledger.transaction import Tx, above
-from hiclaw.operations import files, leases, transitions
 from hiclaw.operations.repos import results
+from hiclaw.operations.storage import files
+from hiclaw.operations.work import leases, transitions
 
 
 def record_frozen(tx: Tx, lease: Lease, commit: str, base: str, diff: Stored) -> None:

@@ -8,8 +8,10 @@ from hiclaw.domain.records import Json, Project, Room, Task
 from hiclaw.domain.repo_records import Branch, Checkout, Repository
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import IS_SET, Tx
-from hiclaw.operations import directory, files, messages, rooms
+from hiclaw.operations import directory
+from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.repos import branches, registry
+from hiclaw.operations.storage import files
 
 MERGE = "merge_result"
 RETRY_SECONDS = (5, 30, 120, 600, 3600)

@@ -4,7 +4,7 @@ from hiclaw.domain import access
 from hiclaw.domain.access import Actor
 from hiclaw.domain.records import Json
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import reconcile
+from hiclaw.operations.staff import reconcile
 from hiclaw.runtimes.shelf import Shelf
 
 

@@ -9,7 +9,10 @@ from hiclaw.domain.records import Account, Conversation, Json, Lease, Pending
 from hiclaw.domain.runtime_profiles import Config
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory, files, memory_views, turns
+from hiclaw.operations import directory
+from hiclaw.operations.remembering import memory_views
+from hiclaw.operations.storage import files
+from hiclaw.operations.transcripts import holders
 from hiclaw.runtimes.shelf import MAX_DOCUMENT_BYTES, settings_in
 
 HANDS = ("bash", "read", "write", "edit")
@@ -59,7 +62,7 @@ def notes(tx: Tx, conversation: Conversation) -> Notes:
 
 def standing(tx: Tx, lease: Lease) -> tuple[Actor, Conversation, bool]:
     """The last is whether something waits that should join the next step."""
-    actor, conversation = turns.held(tx, lease)
+    actor, conversation = holders.held(tx, lease)
     whose = {"person": conversation.person} if conversation.kind == "room" else {}
     waiting = tx.first(Pending, conversation=conversation.id, wakes=True, **whose)
     return actor, conversation, waiting is not None or "compact" in conversation.context

@@ -8,9 +8,10 @@ from hiclaw.domain.errors import Conflict, NotFound, Unauthenticated
 from hiclaw.domain.machine_records import Machine
 from hiclaw.domain.records import Json
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import dispatch, reconcile, resources
-from hiclaw.operations.credentials import fingerprint
+from hiclaw.operations.authority.credentials import fingerprint
 from hiclaw.operations.sandboxing import machine_status
+from hiclaw.operations.staff import reconcile, resources
+from hiclaw.operations.work import dispatch
 
 TOKEN_SECONDS = 3600
 

@@ -1,0 +1,1 @@
+"""Who a caller is, and what waits for a person's approval."""

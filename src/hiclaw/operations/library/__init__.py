@@ -1,0 +1,1 @@
+"""Skills, packages and templates."""

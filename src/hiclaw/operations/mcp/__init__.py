@@ -1,0 +1,1 @@
+"""MCP servers, and who may call which of their tools."""

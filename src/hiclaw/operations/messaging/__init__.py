@@ -1,0 +1,1 @@
+"""Rooms, and what is said and sent in them."""

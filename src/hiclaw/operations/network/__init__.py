@@ -1,0 +1,1 @@
+"""What sandboxes may reach, and what they publish."""

@@ -1,0 +1,1 @@
+"""Workers, Managers, Teams and Humans, and the accounts that follow from them."""

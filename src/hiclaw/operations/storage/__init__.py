@@ -1,0 +1,1 @@
+"""Stored files: their versions, rights, leases and quotas."""

@@ -1,0 +1,178 @@
+"""Reading and writing the store on someone's behalf."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from hiclaw.domain import access, keys, text
+from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Conflict, Forbidden, NotFound
+from hiclaw.domain.library_records import FolderUse
+from hiclaw.domain.mounts import Change, Placed
+from hiclaw.domain.records import File, Json, Project, Task
+from hiclaw.files.store import Stored, digest
+from hiclaw.ledger.transaction import Tx, above, below, under
+from hiclaw.operations.storage import file_leases, file_quota, file_rights, files
+from hiclaw.operations.storage.file_mounts import check_mounts as check_mounts
+from hiclaw.operations.storage.file_mounts import mounts_for as mounts_for
+from hiclaw.operations.storage.file_rights import right_to as right_to
+
+HISTORY_PAGE = 1000
+NO_FILE = ""  # as an expected hash: the key must be free
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    key: str
+    size: int = 0
+    expected: str | None = None
+
+
+def fetch(tx: Tx, actor: Actor, key: str, version: int | None = None) -> Placed:
+    file_rights.require(tx, actor, key, "read")
+    folder, _, name = key.rpartition("/")
+    content = files.rendered(tx, f"{folder}/").get(name) if keys.is_document(key) else None
+    if content is not None:
+        return Placed(digest(content), len(content), content=content)
+    file = files.latest(tx, key) if version is None else tx.first(File, key=key, version=version)
+    if file is None or file.hash is None or file.version < _first_visible(tx, actor, key):
+        raise NotFound(f"There is no {f'version {version} of' if version else 'file'} {key}.")
+    return Placed(file.hash, file.size, file.executable, file.version)
+
+
+def history(tx: Tx, actor: Actor, key: str, before: int | None = None) -> list[Json]:
+    """The newest versions first, deletions among them."""
+    file_rights.require(tx, actor, key, "read")
+    if keys.is_document(key):
+        raise NotFound(f"{key} is written by the server, and has no versions.")
+    older = below(before or 1 << 62)
+    versions = tx.find(File, key=key, version=older, order="-version", limit=HISTORY_PAGE)
+    if not versions and not before:
+        raise NotFound(f"There is no file {key}.")
+    first = _first_visible(tx, actor, key)
+    return [view(file) for file in versions if file.version >= first]
+
+
+def _first_visible(tx: Tx, actor: Actor, key: str) -> int:
+    """What was deleted from a folder that goes by a name may be from that name's last holder."""
+    if access.is_admin(actor) or not key.startswith(("agents/", "teams/", keys.PRIVATE)):
+        return 0
+    deletion = tx.first(File, key=key, hash=None, order="-version")
+    return deletion.version if deletion else 0
+
+
+def listing(
+    tx: Tx, actor: Actor, prefix: str, deleted: bool = False, most: int | None = None
+) -> list[Json]:
+    """With `deleted`, also what was deleted: such an entry has no hash."""
+    visible = sieve(tx, actor)
+    if deleted:
+        stored = tx.find(File, current=True, key=under(prefix), order="key")
+    else:
+        stored = files.live(tx, prefix)
+    found = list(islice((view(file) for file in stored if visible(file.key)), most))
+    for folder in islice(filter(visible, sorted(_folders_with_documents(tx, prefix))), most):
+        found += [file for file in documents_in(tx, folder) if file["key"].startswith(prefix)]
+    return sorted(found, key=lambda file: file["key"])[:most]
+
+
+def documents_in(tx: Tx, folder: str) -> list[Json]:
+    return [
+        view(File(folder + name, 0, digest(content), len(content), False, "", 0))
+        for name, content in sorted(files.rendered(tx, folder).items())
+    ]
+
+
+def _folders_with_documents(tx: Tx, prefix: str) -> list[str]:
+    if prefix.startswith((keys.TASKS, keys.PROJECTS)) and prefix.count("/") > 2:
+        return [keys.folder_of(prefix)]
+    folders = []
+    if prefix.startswith(keys.TASKS) or keys.TASKS.startswith(prefix):
+        tasks = tx.find(Task, id=under(prefix[len(keys.TASKS) :]))
+        folders += [keys.task_folder(task.id) for task in tasks]
+    if prefix.startswith(keys.PROJECTS) or keys.PROJECTS.startswith(prefix):
+        projects = tx.find(Project, id=under(prefix[len(keys.PROJECTS) :]))
+        folders += [keys.project_folder(project.id) for project in projects]
+    return folders
+
+
+def visible_among(tx: Tx, actor: Actor, candidates: Iterable[str]) -> list[str]:
+    return sorted(filter(sieve(tx, actor), candidates))
+
+
+def sieve(tx: Tx, actor: Actor) -> Callable[[str], bool]:
+    known: dict[str, bool] = {}
+
+    def visible(key: str) -> bool:
+        # Rights differ between folders, and never between the files of one.
+        folder = key[: key.rfind("/") + 1]
+        if folder not in known:
+            known[folder] = file_rights.may_list(tx, actor, folder)
+        return known[folder]
+
+    return visible
+
+
+def usage(tx: Tx, actor: Actor, prefix: str) -> list[Json]:
+    quota, visible = tx.settings.fs_quota_bytes, sieve(tx, actor)
+    return [
+        {"folder": use.folder, "size": use.size, "files": use.files, "quota": quota}
+        for use in tx.find(FolderUse, folder=under(prefix), files=above(0), order="folder")
+        if visible(use.folder)
+    ]
+
+
+def require_writable(tx: Tx, actor: Actor, key: str) -> None:
+    file_rights.require(tx, actor, key, "write")
+    if keys.is_document(key):
+        raise Conflict(f"{key} is written by the server. Change the task or project itself.")
+
+
+def admit(tx: Tx, actor: Actor, upload: Upload) -> File | None:
+    """Refuse what would be refused later, before its body is sent. Returns the last version."""
+    key = upload.key
+    require_writable(tx, actor, key)
+    last = files.latest(tx, key)
+    if upload.expected not in (None, (last and last.hash) or NO_FILE):
+        raise Conflict(f"{key} changed since you read it. Fetch it again.")
+    file_leases.require_free(tx, actor.name, key)
+    file_quota.require_room(tx, key, upload.size - (last.size if last else 0))
+    return last
+
+
+def store(
+    tx: Tx,
+    actor: Actor,
+    key: str,
+    body: Stored,
+    expected: str | None = None,
+    executable: bool | None = None,
+) -> Json:
+    """With `expected`, write only over the body with that hash. The mode stays unless given."""
+    last = admit(tx, actor, Upload(key, body.size, expected))
+    if executable is None:
+        executable = bool(last and last.executable)
+    file = files.write(tx, actor.name, Change(key, 0, body.hash, body.size, executable))
+    tx.log(actor, "file.written", key, version=file.version)
+    return view(file)
+
+
+def delete(tx: Tx, actor: Actor, key: str, expected: str | None = None) -> None:
+    admit(tx, actor, Upload(key, 0, expected))
+    fetch(tx, actor, key)
+    if file_rights.lacks_delete(tx, actor, key):
+        raise Forbidden(f"{actor.name}'s accessEntries leave out `delete` for {key}.")
+    files.write(tx, actor.name, Change(key, 0))
+    tx.log(actor, "file.deleted", key)
+
+
+def view(file: File) -> Json:
+    return {
+        "key": file.key,
+        "size": file.size,
+        "hash": file.hash,
+        "version": file.version,
+        "executable": file.executable,
+        "author": file.author,
+        "at": text.timestamp(file.at),
+    }

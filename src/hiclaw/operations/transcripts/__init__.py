@@ -1,0 +1,1 @@
+"""Agents' conversations, and the books of each turn."""

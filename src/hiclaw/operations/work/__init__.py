@@ -1,0 +1,1 @@
+"""Tasks, projects and schedules, from the request to the verdict."""

@@ -1,0 +1,79 @@
+"""Claiming work under a lease, and putting back what a dead holder left."""
+
+from hiclaw.domain import access
+from hiclaw.domain.access import SERVER
+from hiclaw.domain.records import Account, Conversation, Lease, Task
+from hiclaw.domain.transcript import Heard
+from hiclaw.ledger.transaction import Tx, below
+from hiclaw.operations import directory
+from hiclaw.operations.transcripts import background, conversations
+from hiclaw.operations.upkeep import switches
+from hiclaw.operations.work import leases, placement, reports, transitions
+
+
+def backlog(tx: Tx) -> tuple[list[str], list[str]]:
+    """The agents that have work, and the tasks that need a check."""
+    agents = [conversation.agent for conversation in tx.find(Conversation, due=True)]
+    agents += [task.assignee for task in tx.find(Task, state="queued", order="-priority seq")]
+    checks = [task.id for task in tx.find(Task, state="checking", order="seq")]
+    return list(dict.fromkeys(agents)), checks
+
+
+def claim_turns(tx: Tx, holder: str, name: str, with_task: bool) -> list[Lease]:
+    """Every chat that the agent owes a turn, and its next task unless it is running one."""
+    agent = tx.first(Account, name=name)
+    if not (agent and agent.is_agent) or agent.state == "Stopped" or agent.obstacle:
+        return []
+    if switches.is_on(tx, "paused") or placement.is_elsewhere(tx, agent, holder):
+        return []
+    due = tx.find(Conversation, agent=name, due=True)
+    if with_task and not tx.first(Task, assignee=name, state="running"):
+        task = tx.first(Task, assignee=name, state="queued", order="-priority seq")
+        if task:
+            due.append(_start(tx, agent, task))
+    claimed = [leases.take(tx, owed.id, holder, name, owed.task) for owed in due]
+    if any(claimed):
+        tx.change(agent, asleep=False, active_at=tx.now)
+    return [lease for lease in claimed if lease]
+
+
+def _start(tx: Tx, agent: Account, task: Task) -> Conversation:
+    transitions.move(tx, access.acting_alone(agent), task, "running", keep_turn=True, briefed=True)
+    conversation = conversations.for_task(tx, task)
+    if not task.briefed:
+        person = directory.account(tx, task.person)
+        conversation, clock = background.read_clock(tx, person, conversation)
+        brief = f"{reports.brief(tx, task)}\n\n{clock}".strip()
+        conversations.append(tx, conversation.id, Heard(text=brief))
+    return tx.ensure(conversation, in_turn=True, person=task.person, room=task.work_room)
+
+
+def claim_check(tx: Tx, holder: str, task_id: str) -> list[Lease]:
+    if switches.is_on(tx, "paused") or not tx.first(Task, id=task_id, state="checking"):
+        return []
+    lease = leases.take(tx, f"check/{task_id}", holder, None, task_id)
+    return [lease] if lease else []
+
+
+def put_back(tx: Tx, lease: Lease) -> None:
+    """The next holder carries on from the last committed step."""
+    if not tx.first(Lease, scope=lease.scope, token=lease.token):
+        return
+    task = tx.one(Task, id=lease.task) if lease.task else None
+    if task and task.state == "running":
+        transitions.move(tx, SERVER, task, "queued", keep_turn=True)
+        return
+    leases.revoke(tx, scope=lease.scope)
+    if lease.agent:
+        tx.signal("work", lease.agent)
+    elif task:
+        tx.signal("check", task.id)
+
+
+def put_back_all(tx: Tx, **where: object) -> None:
+    for lease in tx.find(Lease, order="", limit=None, **where):
+        put_back(tx, lease)
+
+
+def put_back_expired(tx: Tx) -> None:
+    put_back_all(tx, expires_at=below(tx.now))
