@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from hiclaw.cli import address, task_files
+from hiclaw.cli import address
 from hiclaw.cli.failures import Failure
+from hiclaw.cli.work import task_files
 from tests.support.server import HICLAW, clean_environment
 
 

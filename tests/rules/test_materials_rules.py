@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hiclaw.cli import task_files
 from hiclaw.cli.failures import Failure
+from hiclaw.cli.work import task_files
 from hiclaw.domain import shares
 from hiclaw.domain.errors import Refusal
 from hiclaw.gateway.egress import fetching, web_search

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import hiclaw
 from hiclaw import saved_settings, settings, variables
-from hiclaw.cli import installing, saving
+from hiclaw.cli.server import installing, saving
 from hiclaw.domain.errors import CannotStart
 from hiclaw.telemetry.metrics import Bounded
 
