@@ -124,7 +124,8 @@ def _options(command: Any) -> list[Any]:
 
 
 def _values(parameter: Any, path: list[str], given: list[str]) -> Candidates:
-    from hiclaw.cli import kinds, views
+    from hiclaw.cli import views
+    from hiclaw.cli.organisation import kinds
 
     if (described := parameter.type_descriptor).is_choice:
         return dict.fromkeys(map(str, described.choices), "")

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 Json = dict[str, Any]
+Columns = Sequence[str] | dict[str, str]
 
 # Control characters but tab and newline, and the marks that reorder or break a line.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -110,6 +111,15 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     say("\n".join(line.rstrip() for line in lines))
 
 
+def records(items: Sequence[Json], columns: Columns, if_empty: str = "") -> None:
+    """A table of the items' fields. Unless `columns` maps headings to them, names are headings."""
+    if if_empty and not items:
+        remark(if_empty)
+        return
+    by_heading = columns if isinstance(columns, dict) else {name.upper(): name for name in columns}
+    table(list(by_heading), ([item.get(name) for name in by_heading.values()] for item in items))
+
+
 def _cell(value: object) -> str:
     text = safe(one_line(plain(value))) or "-"
     return text if len(text) <= MAX_CELL_CHARS else text[: MAX_CELL_CHARS - 1] + "…"
@@ -132,3 +142,13 @@ def as_data(form: str | None, document: Json) -> bool:
 
         say(yaml_files.dumped([document]))
     return form in ("json", "yaml")
+
+
+def show_list(form: str | None, page: Json, key: str, columns: Columns, if_empty: str = "") -> None:
+    if not as_data(form, page):
+        records(page[key], columns, if_empty)
+
+
+def show_details(form: str | None, document: Json) -> None:
+    if not as_data(form, document):
+        details(document)

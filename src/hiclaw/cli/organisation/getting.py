@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import inputs, kinds, output, rest, views
+from hiclaw.cli import inputs, output, rest, views
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Name, NameFlag
+from hiclaw.cli.organisation import kinds
 from hiclaw.cli.output import Json
 
 Kind = Annotated[str, typer.Argument(metavar="KIND", help=", ".join(views.COLUMNS))]

@@ -9,7 +9,7 @@ import typer
 from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format
-from hiclaw.cli.serving import DataDir, Host
+from hiclaw.cli.server.serving import DataDir, Host
 from hiclaw.domain.errors import CannotStart
 
 if TYPE_CHECKING:

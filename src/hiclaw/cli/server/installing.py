@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hiclaw.cli import output, saving, serving, units
-from hiclaw.cli.doctor import is_running
+from hiclaw.cli import output
 from hiclaw.cli.failures import Failure
+from hiclaw.cli.server import saving, serving, units
+from hiclaw.cli.server.doctor import is_running
 
 if TYPE_CHECKING:
     from hiclaw.settings import Settings

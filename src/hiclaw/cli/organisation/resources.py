@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import inputs, kinds, output, package_files, resource_flags, rest
+from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import NameFlag
+from hiclaw.cli.organisation import kinds, package_files, resource_flags
 
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 

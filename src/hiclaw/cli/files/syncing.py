@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from hiclaw.cli import fs_transfer, output, rest
+from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure, Refused
-from hiclaw.cli.fs_folder import IGNORED, Agreed, Folder, Unusable, stamp_of
+from hiclaw.cli.files import transfer
+from hiclaw.cli.files.local_folder import IGNORED, Agreed, Folder, Unusable, stamp_of
 from hiclaw.cli.output import Json
 from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid
@@ -68,7 +69,7 @@ class Sync:
 
     def _compare(self, scope: str) -> list[_File]:
         folder = self.folder
-        listed = fs_transfer.below((folder.prefix + scope).removesuffix("/"), deleted=True)
+        listed = transfer.below((folder.prefix + scope).removesuffix("/"), deleted=True)
         stored = {
             entry["key"].removeprefix(folder.prefix): entry
             for entry in listed
@@ -144,8 +145,8 @@ class Sync:
                 self._keep_both(file)
             case "delete_stored" if self.folder.is_still(file.path, None):
                 self.folder.require_present()
-                headers = fs_transfer.unless_changed(file.stored and file.stored.hash)
-                rest.call("DELETE", fs_transfer.route(file.key), headers=headers)
+                headers = transfer.unless_changed(file.stored and file.stored.hash)
+                rest.call("DELETE", transfer.route(file.key), headers=headers)
                 self.folder.forget(file.path)
                 output.say(f"deleted in the store: {file.path}")
             case "delete_local" if self.folder.is_still(file.path, file.status):
@@ -160,20 +161,20 @@ class Sync:
             self.folder.remember(file.path, file.local, file.version, file.status)
 
     def _upload(self, path: str, local: Content | None, stored: Content | None) -> None:
-        headers = fs_transfer.unless_changed(stored and stored.hash)
+        headers = transfer.unless_changed(stored and stored.hash)
         with self.folder.opened(path) as source:
             status, executable = os.fstat(source.fileno()), bool(local and local.executable)
-            saved = fs_transfer.upload(self.folder.prefix + path, source, executable, headers)
+            saved = transfer.upload(self.folder.prefix + path, source, executable, headers)
         self.folder.remember(path, Content(saved["hash"], executable), saved["version"], status)
         output.say(f"uploaded: {path}")
 
     def _download(self, file: _File) -> None:
         target = self.folder.root / file.path
-        with fs_transfer.staged(file.key, self.folder.state_folder) as (fetched, content):
+        with transfer.staged(file.key, self.folder.state_folder) as (fetched, content):
             if not self.folder.is_still(file.path, file.status):
                 raise Unusable("it was saved again meanwhile; the next round takes it")
             if file.status:
-                fs_transfer.set_executable(fetched, content.executable, file.status.st_mode)
+                transfer.set_executable(fetched, content.executable, file.status.st_mode)
             target.parent.mkdir(parents=True, exist_ok=True)
             if target.is_dir():
                 target.rmdir()
@@ -208,7 +209,7 @@ class Sync:
             return
         try:
             with self.folder.opened(file.path) as source:
-                fs_transfer.upload(file.key, source, None)
+                transfer.upload(file.key, source, None)
         except Refused as refusal:
             if file.step == "upload" or refusal.status == 401:
                 raise

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import getting, inputs, output, rest
+from hiclaw.cli import inputs, output, rest
+from hiclaw.cli.chat.replies import print_replies
+from hiclaw.cli.chat.room_feed import RoomFeed
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.replies import print_replies
-from hiclaw.cli.room_feed import RoomFeed
+from hiclaw.cli.organisation import getting
 
 DEFAULT_TIMEOUT = "300"
 
@@ -30,7 +31,7 @@ def chat(
     me = rest.get("me")
     room = getting.room(me["room"] if room_id is None else room_id)
     if not words and sys.stdin.isatty():
-        from hiclaw.cli.live_chat import LiveChat
+        from hiclaw.cli.chat.live import LiveChat
 
         if timeout or lines:
             output.warn("--timeout and --lines have no effect in a live chat")

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from hiclaw.cli import inputs, output, package_files, rest
+from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Model, Name, NameFlag, Names, Runtime, given, split
+from hiclaw.cli.organisation import package_files
 from hiclaw.cli.output import Json
 
 Soul = Annotated[str | None, typer.Option(help="Who it is and how it works; becomes SOUL.md.")]

@@ -50,7 +50,7 @@ def join(
     """Offer this machine's sandboxes to a remote Worker, in the foreground."""
     url = _checked(url.strip().rstrip("/"), allow_http)
     from hiclaw import joining
-    from hiclaw.cli.serving import run
+    from hiclaw.cli.server.serving import run
 
     def say(line: str) -> None:
         output.say(line)

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import getting, inputs, output, rest
+from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Unreachable
 from hiclaw.cli.inputs import Format, Name, NameFlag
-from hiclaw.cli.machines import machines
+from hiclaw.cli.organisation import getting
+from hiclaw.cli.organisation.machines import machines
 
 worker = typer.Typer(help="Wake, rest, inspect or renew a Worker, or give it a machine.")
 worker.add_typer(machines)

@@ -9,10 +9,12 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import fs_transfer, output, rest, task_files
+from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure
+from hiclaw.cli.files import transfer
 from hiclaw.cli.inputs import Format, given
 from hiclaw.cli.output import Json
+from hiclaw.cli.work import task_files
 from hiclaw.domain import keys
 
 fs = typer.Typer(help="Read and change the file store, or keep a folder in sync with it.")
@@ -26,11 +28,11 @@ Recursive = Annotated[bool, typer.Option("--recursive", "-r", help="All that a f
 def _path(written: str) -> str:
     """As people type it, or copy it from a sandbox."""
     path = written.removeprefix(keys.SANDBOX_ROOT).strip("/")
-    return path and fs_transfer.checked(path)
+    return path and transfer.checked(path)
 
 
 def _found(path: str) -> list[Json]:
-    if found := fs_transfer.below(path):
+    if found := transfer.below(path):
         return found
     raise Failure(f"There is no file or folder {path} that you may read. See `hiclaw fs ls`.")
 
@@ -67,10 +69,10 @@ def ls(place: Place = "", recursive: Recursive = False, form: Format = None) -> 
 def cat(key: Key, version: Version = None) -> None:
     """Print a file. A pipe gets its exact bytes."""
     if not sys.stdout.isatty():
-        fs_transfer.download(_path(key), sys.stdout.buffer, version)
+        transfer.download(_path(key), sys.stdout.buffer, version)
         return
-    with rest.opened("GET", fs_transfer.route(_path(key)), query={"version": version}) as response:
-        chunks = iter(lambda: response.read(fs_transfer.CHUNK_BYTES), b"")
+    with rest.opened("GET", transfer.route(_path(key)), query={"version": version}) as response:
+        chunks = iter(lambda: response.read(transfer.CHUNK_BYTES), b"")
         for text in codecs.iterdecode(chunks, "utf-8", "replace"):
             print(output.safe(text), end="", flush=True)
 
@@ -83,16 +85,16 @@ def put(
     """Store a file, or what a folder holds."""
     path, local = _path(key), Path(source).expanduser()
     if source == "-":
-        _show_stored(fs_transfer.upload(path, sys.stdin.buffer, None))
+        _show_stored(transfer.upload(path, sys.stdin.buffer, None))
         return
     if local.is_dir():
         files = {f"{path}/{file.relative_to(local).as_posix()}": file for file in _files_in(local)}
     else:
         files = {f"{path}/{local.name}" if key.endswith("/") else path: local}
-    for target, file in {fs_transfer.checked(k.lstrip("/")): f for k, f in files.items()}.items():
+    for target, file in {transfer.checked(k.lstrip("/")): f for k, f in files.items()}.items():
         with file.open("rb") as body:
             executable = bool(os.fstat(body.fileno()).st_mode & 0o100)
-            _show_stored(fs_transfer.upload(target, body, executable))
+            _show_stored(transfer.upload(target, body, executable))
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -131,7 +133,7 @@ def get(
         places = {path: task_files.place(target.parent, target.name, force)}
     for stored, place in places.items():
         place.parent.mkdir(parents=True, exist_ok=True)
-        with fs_transfer.staged(stored, place.parent, version) as (fetched, _):
+        with transfer.staged(stored, place.parent, version) as (fetched, _):
             fetched.replace(place)
         output.say(str(place))
 
@@ -142,13 +144,13 @@ def rm(
 ) -> None:
     """Delete files. Their versions stay in the history."""
     doomed = []
-    for path in (fs_transfer.checked(_path(key)) for key in wanted):
+    for path in (transfer.checked(_path(key)) for key in wanted):
         found = [file["key"] for file in _found(path)]
         if found != [path] and not recursive:
             raise Failure(f"{path} is a folder. Add -r to delete all that it holds.")
         doomed += [key for key in found if key == path or not keys.is_document(key)]
     for key in dict.fromkeys(doomed):
-        rest.delete(*fs_transfer.route(key))
+        rest.delete(*transfer.route(key))
         output.say(f"{key} deleted")
 
 
@@ -159,7 +161,7 @@ def history(
     form: Format = None,
 ) -> None:
     """List a file's versions, newest first."""
-    answer = rest.get(*fs_transfer.route(_path(key), "file-history"), before=before)
+    answer = rest.get(*transfer.route(_path(key), "file-history"), before=before)
     if not output.as_data(form, answer):
         output.table(
             ["VERSION", "AT", "AUTHOR", "SIZE"],
@@ -191,18 +193,18 @@ def sync(
     ] = False,
 ) -> None:
     """Sync a folder with the store, both ways. By default, all that you may read."""
-    from hiclaw.cli import fs_folder, fs_sync
+    from hiclaw.cli.files import local_folder, syncing
 
     followed = prefix and _path(prefix) and f"{_path(prefix)}/"
-    with fs_folder.held(folder, followed) as local:
-        syncing = fs_sync.Sync(local, delete_all)
+    with local_folder.held(folder, followed) as local:
+        rounds = syncing.Sync(local, delete_all)
         if watch:
-            from hiclaw.cli.fs_watch import Watch
+            from hiclaw.cli.files.following import Watch
 
-            Watch(syncing).run()
+            Watch(rounds).run()
         else:
-            syncing.run()
-    if syncing.problems:
+            rounds.run()
+    if rounds.problems:
         raise typer.Exit(1)
 
 
@@ -223,7 +225,7 @@ def lease(
 @fs.command()
 def release(place: Place) -> None:
     """End a lease."""
-    rest.delete(*fs_transfer.route(_path(place), "file-leases"))
+    rest.delete(*transfer.route(_path(place), "file-leases"))
     output.say(f"{_path(place)} released")
 
 

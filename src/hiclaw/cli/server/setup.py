@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import inputs, output, saving, serving
-from hiclaw.cli.doctor import is_running
+from hiclaw.cli import inputs, output
 from hiclaw.cli.failures import Failure
+from hiclaw.cli.server import saving, serving
+from hiclaw.cli.server.doctor import is_running
 
 Text = str | None
 
@@ -29,7 +30,7 @@ def setup(
     asks = not (yes or os.environ.get("HICLAW_NON_INTERACTIVE") == "1")
     if asks and not sys.stdin.isatty():
         raise Failure("There is no terminal to ask in. Add --yes to use flags and variables.")
-    from hiclaw.cli.interview import Interview  # slow to import, so --help does without
+    from hiclaw.cli.server.interview import Interview  # slow to import, so --help does without
 
     folder, shell = saving.data_folder(data_dir), dict(os.environ)
     key = inputs.read_text(key_file) if key_file else None

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import typer
 
-from hiclaw.cli import output, rest, serving
+from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format
 from hiclaw.cli.output import Json
+from hiclaw.cli.server import serving
 
 TIMEOUT_SECONDS = 40
 

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from hiclaw.cli import inputs, output, rest, task_files, views, waiting
-from hiclaw.cli import task_flags as flags
+from hiclaw.cli import inputs, output, rest, views
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Names, Note, TaskId
 from hiclaw.cli.output import Json
+from hiclaw.cli.work import task_files, waiting
+from hiclaw.cli.work import task_flags as flags
 
 task = typer.Typer(help="Give out, follow and steer tasks.")
 

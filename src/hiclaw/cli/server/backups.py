@@ -14,7 +14,7 @@ import typer
 
 from hiclaw.cli import inputs, output
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.serving import DataDir
+from hiclaw.cli.server.serving import DataDir
 
 if TYPE_CHECKING:
     from hiclaw.settings import Settings

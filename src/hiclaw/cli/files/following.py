@@ -11,7 +11,7 @@ import watchfiles
 
 from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure, Refused, Unreachable
-from hiclaw.cli.fs_sync import Sync
+from hiclaw.cli.files.syncing import Sync
 from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import backups, output, rest
+from hiclaw.cli import output, rest
 from hiclaw.cli.inputs import Format
-from hiclaw.cli.serving import DataDir
+from hiclaw.cli.server import backups
+from hiclaw.cli.server.serving import DataDir
 
 store = typer.Typer(help="Free the space of unreferenced file bodies, or move to another store.")
 HoldName = Annotated[str, typer.Argument(help="Tells this hold from others.")]

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import inputs, output, resources, rest, views
-from hiclaw.cli import task_flags as flags
+from hiclaw.cli import inputs, output, rest, views
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Name, NameFlag, given
+from hiclaw.cli.organisation import resources
 from hiclaw.cli.output import Json
+from hiclaw.cli.work import task_flags as flags
 
 schedule = typer.Typer(help="Give out a task again and again.")
 

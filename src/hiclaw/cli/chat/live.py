@@ -6,9 +6,9 @@ import sys
 import threading
 
 from hiclaw.cli import output, rest
+from hiclaw.cli.chat.room_feed import RoomFeed
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.output import Json
-from hiclaw.cli.room_feed import RoomFeed
 
 HISTORY_MESSAGES = 20
 _LEAVING = ("/quit", "/exit")

@@ -8,8 +8,8 @@ import aiohttp
 import typer
 
 from hiclaw.cli import output
-from hiclaw.cli.doctor import is_running
 from hiclaw.cli.failures import Failure
+from hiclaw.cli.server.doctor import is_running
 from hiclaw.control import process
 from hiclaw.domain.errors import CannotStart, Invalid
 from hiclaw.domain.records import MANAGER, SYSTEM

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import inputs, output, package_files, rest
+from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Name, NameFlag
+from hiclaw.cli.organisation import package_files
 
 export = typer.Typer(help="Write a Worker as a package.")
 template = typer.Typer(help="Ready Teams, and the registry's Worker templates.")

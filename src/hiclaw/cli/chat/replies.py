@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 
 from hiclaw.cli import output, rest
+from hiclaw.cli.chat.room_feed import RoomFeed
 from hiclaw.cli.failures import Failure, Refused, Unreachable
 from hiclaw.cli.output import Json
-from hiclaw.cli.room_feed import RoomFeed
 
 # What is committed together arrives within this.
 QUIET_SECONDS = 0.3

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from hiclaw.cli import installing, output, rest
+from hiclaw.cli import output, rest
 from hiclaw.cli.inputs import Format, TaskId, given
 from hiclaw.cli.output import Json
+from hiclaw.cli.server import installing
 
 service = typer.Typer(help="Publish web services and look after them, or install HiClaw as one.")
 

@@ -1,0 +1,1 @@
+"""The file store, and folders on the server's machine."""

@@ -1,0 +1,1 @@
+"""What agents reach through the gateway, and what it costs."""

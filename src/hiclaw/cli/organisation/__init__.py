@@ -1,0 +1,1 @@
+"""Agents and people: their resources, packages, skills and settings."""

@@ -1,0 +1,1 @@
+"""Running the server and looking after its data."""

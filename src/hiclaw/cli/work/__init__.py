@@ -1,0 +1,1 @@
+"""Tasks, and what gives them out or comes of them."""
