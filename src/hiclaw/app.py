@@ -97,54 +97,61 @@ async def serve(settings: Settings, on_ready: Callable[[Ready], None]) -> None:
         session = await stack.enter_async_context(
             aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
         )
-        homeserver: Homeserver
-        if settings.matrix_url:
-            homeserver = homeservers.Remote(settings, session)
-        else:
-            homeserver = Synapse(settings, await ledger.read(directory.matrix_domain), session)
-        providers = Providers(ledger, session)
-        tunnel, egress = Tunnel(), EgressProxy(ledger, lambda: homeserver.url)
-        doors = Doors(tunnel.handle, egress, settings.data_dir)
-        services = Services(
-            ledger,
-            providers,
-            Gateway(ledger, providers, session),
-            homeserver,
-            MatrixClient(homeserver, session),
-            session,
-            Logins(ledger),
-            egress,
-            McpHub(ledger, Vault(settings.data_dir), sandboxes, doors),
-            ServiceRelay(ledger, Publisher(ledger, sandboxes, doors)),
-            sandboxes,
-            sandboxes.machines,
-            cluster,
-            Repositories(ledger, Vault(settings.data_dir)),
-        )
-        tunnel.serve_app(application.for_sandboxes(services))
+        services, surroundings = await assemble(ledger, cluster, sandboxes, session)
         await process.run_until_stopped(
             ledger,
-            homeserver.run(lambda: inbound.catch_up(ledger, services.matrix)),
-            _run(services, sandboxes, doors, listener, admin, on_ready),
+            services.homeserver.run(lambda: inbound.catch_up(ledger, services.matrix)),
+            _run(services, surroundings, listener, admin, on_ready),
             servers.watch(ledger),
         )
 
 
+async def assemble(
+    ledger: Ledger, cluster: kube.Embedded, sandboxes: Sandboxes, session: aiohttp.ClientSession
+) -> tuple[Services, Surroundings]:
+    """What routes use, and what agents' tools use. None of it runs yet."""
+    settings = ledger.settings
+    homeserver: Homeserver
+    if settings.matrix_url:
+        homeserver = homeservers.Remote(settings, session)
+    else:
+        homeserver = Synapse(settings, await ledger.read(directory.matrix_domain), session)
+    providers, vault = Providers(ledger, session), Vault(settings.data_dir)
+    tunnel, egress = Tunnel(), EgressProxy(ledger, lambda: homeserver.url)
+    doors = Doors(tunnel.handle, egress, settings.data_dir)
+    services = Services(
+        ledger,
+        providers,
+        Gateway(ledger, providers, session),
+        homeserver,
+        MatrixClient(homeserver, session),
+        session,
+        Logins(ledger),
+        egress,
+        McpHub(ledger, vault, sandboxes, doors),
+        ServiceRelay(ledger, Publisher(ledger, sandboxes, doors)),
+        sandboxes,
+        sandboxes.machines,
+        cluster,
+        Repositories(ledger, vault),
+    )
+    tunnel.serve_app(application.for_sandboxes(services))
+    return services, Surroundings(ledger, sandboxes, doors, services.mcp, services.repositories)
+
+
 async def _run(
     services: Services,
-    sandboxes: Sandboxes,
-    doors: Doors,
+    surroundings: Surroundings,
     listener: socket.socket,
     admin: Account,
     on_ready: Callable[[Ready], None],
 ) -> None:
-    ledger, homeserver = services.ledger, services.homeserver
+    ledger, homeserver, sandboxes = services.ledger, services.homeserver, services.sandboxes
     password, is_new = await servers.with_admin_files(ledger, partial(admin_files.settle, services))
     warning = await services.providers.load()
     (ledger.settings.data_dir / saved_settings.ONCE).unlink(missing_ok=True)
     models = Models(services.gateway)
-    surroundings = Surroundings(ledger, sandboxes, doors, services.mcp, services.repositories)
-    checker = Checker(ledger, sandboxes, doors, services.repositories)
+    checker = Checker(ledger, sandboxes, surroundings.doors, services.repositories)
     dispatcher = Dispatcher(
         ledger,
         lambda lease: turn.run(surroundings, models, lease),
@@ -152,14 +159,12 @@ async def _run(
         sandboxes.renew,
     )
 
-    def once(name: str, job: Callable[[Ledger], Job]) -> Job:
-        return run_alone(ledger, name, partial(job, ledger))
-
     async def announce() -> None:
         await models.ready()
-        await homeserver.serving.wait()
-        # What start-up loaded stays for good, so the collector need not walk it again.
+        # What start-up loaded stays for good, so the collector need never walk it.
         gc.freeze()
+        gc.enable()
+        await homeserver.serving.wait()
         services.started = True
         current = services.providers.current
         provider = f"{current.model} at {current.base_url}" if current else None
@@ -170,20 +175,32 @@ async def _run(
         group.create_task(dispatcher.run())
         group.create_task(services.cluster.run(ledger))
         group.create_task(services.repositories.mirrors.run())
-        bridging = partial(bridge.run, ledger, services.matrix, homeserver.serving, uploads.keep)
-        group.create_task(run_alone(ledger, "matrix", bridging))
         for part in (services.egress, services.mcp, services.publisher, services.providers):
             group.create_task(part.run())
-        for job in (packages, remote_skills, share_copies, collector, retention, message_index):
-            group.create_task(once(job.__name__.rpartition(".")[2], job.run))
-        courier = Courier(services.repositories, checker.integrator)
-        group.create_task(run_alone(ledger, "deliveries", courier.run))
-        group.create_task(run_alone(ledger, "notifications", Notifier(ledger).run))
-        group.create_task(once("timer", timer.keep_time))
-        group.create_task(once("knowledge", lambda books: knowledge_index.run(books, sandboxes)))
-        if ledger.settings.smtp_host:
-            group.create_task(once("mail", mail.send_welcomes))
+        for name, job in _jobs_for_one_server(services, checker).items():
+            group.create_task(run_alone(ledger, name, job))
         group.create_task(announce())
+
+
+def _jobs_for_one_server(services: Services, checker: Checker) -> dict[str, Callable[[], Job]]:
+    """Of the servers that share a ledger, only one runs each."""
+    ledger, serving = services.ledger, services.homeserver.serving
+    jobs: dict[str, Callable[[], Job]] = {
+        "matrix": partial(bridge.run, ledger, services.matrix, serving, uploads.keep),
+        "packages": partial(packages.run, ledger),
+        "remote_skills": partial(remote_skills.run, ledger),
+        "share_copies": partial(share_copies.run, ledger),
+        "collector": partial(collector.run, ledger),
+        "retention": partial(retention.run, ledger),
+        "message_index": partial(message_index.run, ledger),
+        "deliveries": Courier(services.repositories, checker.integrator).run,
+        "notifications": Notifier(ledger).run,
+        "timer": partial(timer.keep_time, ledger),
+        "knowledge": partial(knowledge_index.run, ledger, services.sandboxes),
+    }
+    if ledger.settings.smtp_host:
+        jobs["mail"] = partial(mail.send_welcomes, ledger)
+    return jobs
 
 
 class _HttpServer(uvicorn.Server):

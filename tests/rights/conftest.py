@@ -5,6 +5,7 @@ import pytest_asyncio
 from argon2 import PasswordHasher
 
 from hiclaw.api import logins
+from hiclaw.matrix.synapse import Synapse
 from hiclaw.operations.authority import credentials
 from tests.rights.world import World
 from tests.support.books import Books
@@ -37,6 +38,9 @@ async def world(tmp_path_factory):
             books.now = time.time()
             async with in_process(books.settings) as server:
                 server.services.ledger.clock = lambda: books.now  # so that no lease lapses
+                # The embedded homeserver's routes are walked as well.
+                embedded = Synapse(books.settings, "hiclaw.local", server.services.session)
+                server.services.homeserver = embedded
                 world = World(books, server, folder, model, service)
                 await world.build()
                 yield world

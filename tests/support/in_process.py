@@ -8,25 +8,12 @@ from dataclasses import dataclass, field
 import aiohttp
 import httpx2
 
+from hiclaw import app
 from hiclaw.agents.workspace import Surroundings
 from hiclaw.api import application
 from hiclaw.api.context import Services
-from hiclaw.api.logins import Logins
-from hiclaw.api.tunnel import Tunnel
-from hiclaw.control.publisher import Publisher
-from hiclaw.control.service_relay import ServiceRelay
-from hiclaw.files.vault import Vault
-from hiclaw.gateway.doors import Doors
-from hiclaw.gateway.egress.proxy import EgressProxy
-from hiclaw.gateway.gateway import Gateway
-from hiclaw.gateway.git.repositories import Repositories
-from hiclaw.gateway.mcp.hub import McpHub
-from hiclaw.gateway.providers import Providers
 from hiclaw.kube.mode import Embedded
 from hiclaw.ledger.database import Ledger
-from hiclaw.matrix.client import MatrixClient
-from hiclaw.matrix.synapse import Synapse
-from hiclaw.operations import directory
 
 
 @dataclass
@@ -100,27 +87,7 @@ async def in_process(settings):
         sandboxes = await cluster.open_sandboxes()
         stack.push_async_callback(sandboxes.close)
         session = await stack.enter_async_context(aiohttp.ClientSession())
-        homeserver = Synapse(settings, await ledger.read(directory.matrix_domain), session)
-        providers, vault = Providers(ledger, session), Vault(settings.data_dir)
-        egress = EgressProxy(ledger, lambda: homeserver.url)
-        doors = Doors(Tunnel().handle, egress, settings.data_dir)
-        hub, repositories = McpHub(ledger, vault, sandboxes, doors), Repositories(ledger, vault)
-        services = Services(
-            ledger,
-            providers,
-            Gateway(ledger, providers, session),
-            homeserver,
-            MatrixClient(homeserver, session),
-            session,
-            Logins(ledger),
-            egress,
-            hub,
-            ServiceRelay(ledger, Publisher(ledger, sandboxes, doors)),
-            sandboxes,
-            sandboxes.machines,
-            cluster,
-            repositories,
-        )
-        await providers.load()
-        stack.callback(asyncio.create_task(hub.run()).cancel)
-        yield InProcess(services, Surroundings(ledger, sandboxes, doors, hub, repositories))
+        services, surroundings = await app.assemble(ledger, cluster, sandboxes, session)
+        await services.providers.load()
+        stack.callback(asyncio.create_task(services.mcp.run()).cancel)
+        yield InProcess(services, surroundings)

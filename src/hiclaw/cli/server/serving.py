@@ -1,5 +1,6 @@
 """`hiclaw up` and `hiclaw demo`."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Coroutine
@@ -21,6 +22,7 @@ Host = Annotated[str | None, typer.Option(help="The address to listen on (defaul
 
 def up(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
     """Run the server in the foreground."""
+    gc.disable()  # until the server has loaded: it would take a third of that time
     from hiclaw import app
 
     run(lambda settings: app.serve(settings, _announce), data_dir, port, host)
@@ -28,6 +30,7 @@ def up(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
 
 def demo(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
     """Run the server with a scripted model, which needs no key."""
+    gc.disable()
     from hiclaw.demo import server
 
     run(lambda settings: server.serve(settings, _announce), data_dir, port, host, saved=False)
