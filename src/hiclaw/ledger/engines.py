@@ -6,6 +6,7 @@ import orjson
 import sqlalchemy as sa
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.ledger.prepared import to_json
 from hiclaw.settings import Settings
 
 # Operations assume that writes run one at a time. This lock makes it so across servers, and with
@@ -17,7 +18,7 @@ BEGIN_WRITE = {
 }
 BEGIN_READ = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 _OPTIONS: dict[str, Any] = {
-    "json_serializer": lambda value: orjson.dumps(value).decode(),
+    "json_serializer": to_json,
     "json_deserializer": orjson.loads,
     "hide_parameters": True,
 }

@@ -5,7 +5,7 @@ what SQLite takes to run it.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -17,6 +17,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Event
 from hiclaw.files.store import BodyStore
+from hiclaw.ledger.building import built, changed
 from hiclaw.ledger.prepared import Statement, prepared
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.signals import Signal, Topic
@@ -27,7 +28,10 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound="DataclassInstance")
 Operator = Literal["=", "null", "in", ">", "<", "prefix", "set"]
-Shape = tuple[tuple[str, Operator], ...]
+# A number stands for a list of that length.
+Shape = tuple[tuple[str, Operator | int], ...]
+# Short lists get a statement for each length, longer ones are padded, and the rest are not kept.
+_SHORT_LIST, _LONG_LIST = 8, 64
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -68,7 +72,8 @@ class Tx:
         self.bodies = bodies
         self.now = now
         self.server = server
-        self._on_sqlite = connection.dialect.name == "sqlite"
+        self._dialect = connection.dialect
+        self._on_sqlite = self._dialect.name == "sqlite"
         self.signals: list[Signal] = []
         driver = connection.connection
         self._cursor: DBAPICursor = driver.cursor() if self._on_sqlite else driver.express
@@ -77,14 +82,13 @@ class Tx:
         """Run a query that was built once. `connection` runs any other."""
         if _has_list(values):
             return self.connection.execute(statement, values).all()
-        return prepared(statement, self.connection.dialect, ()).rows(self._cursor, values)
+        return prepared(statement, self._dialect, ()).rows(self._cursor, values)
 
     def run(self, statement: Statement, values: Mapping[str, object]) -> int:
         """Like `rows`, for a change. Returns how many rows it touched."""
         if _has_list(values):
             return self.connection.execute(statement, values).rowcount
-        ready = prepared(statement, self.connection.dialect, tuple(values))
-        return ready.run(self._cursor, values).rowcount
+        return prepared(statement, self._dialect, tuple(values)).run(self._cursor, values).rowcount
 
     def find(
         self, record: type[R], /, *, order: str = "", limit: int | None = None, **where: object
@@ -93,14 +97,13 @@ class Tx:
         if limit is not None:
             values["_limit"] = limit
         statement = _select(TABLES[record], shape, order, limit is not None, self._on_sqlite)
-        build: Callable[..., R] = record
-        return [build(*row) for row in self.rows(statement, values)]
+        rows = self.rows(statement, values)
+        return built(record, rows) if rows else []
 
     def first(self, record: type[R], /, *, order: str = "", **where: Any) -> R | None:
         shape, values = _split(where)
         rows = self.rows(_first(TABLES[record], shape, order, self._on_sqlite), values)
-        build: Callable[..., R] = record
-        return build(*rows[0]) if rows else None
+        return built(record, rows)[0] if rows else None
 
     def one(self, record: type[R], /, **where: Any) -> R:
         """A record that the ledger's own references say must exist."""
@@ -114,26 +117,25 @@ class Tx:
         return int(self.rows(_count(TABLES[record], shape), values)[0][0])
 
     def add(self, record: R) -> R:
-        table = TABLES[type(record)]
-        values = {name: getattr(record, name) for name in _inserted_columns(table)}
-        if "seq" not in table.c:
-            self.run(_insert(table), values)
-        elif self._on_sqlite:
-            self.run(_insert(table), values)
-            object.__setattr__(record, "seq", self._cursor.lastrowid)
-        else:
-            ready = prepared(_insert_numbered(table), self.connection.dialect, tuple(values))
+        table, is_numbered = TABLES[type(record)], hasattr(record, "seq")
+        names = _inserted_columns(table)
+        values = {name: getattr(record, name) for name in names}
+        if is_numbered and not self._on_sqlite:
+            ready = prepared(_insert_numbered(table), self._dialect, names)
             object.__setattr__(record, "seq", ready.rows(self._cursor, values)[0][0])
+            return record
+        prepared(_insert(table), self._dialect, names).run(self._cursor, values)
+        if is_numbered:
+            object.__setattr__(record, "seq", self._cursor.lastrowid)
         return record
 
     def change(self, record: R, /, *, guard: tuple[str, ...] = (), **changes: object) -> R:
         """Write `changes`, provided that the `guard` fields still hold what `record` has."""
         table = TABLES[type(record)]
-        names = (*table.primary_key.columns.keys(), *guard)
-        shape, values = _split({name: getattr(record, name) for name in names})
+        shape, values = _split({name: getattr(record, name) for name in _key(table) + guard})
         if self.run(_update(table, shape), values | changes) != 1:
             raise Conflict(f"This {type(record).__name__.lower()} changed meanwhile. Try again.")
-        return dataclasses.replace(record, **changes)
+        return changed(record, changes)
 
     def ensure(self, record: R, /, **wanted: object) -> R:
         """Like `change`, but writes nothing if the record is as wanted already."""
@@ -185,20 +187,33 @@ def _has_list(values: Mapping[str, object]) -> bool:
 
 
 def _split(where: dict[str, Any]) -> tuple[Shape, dict[str, object]]:
-    shape: list[tuple[str, Operator]] = []
+    shape: list[tuple[str, Operator | int]] = []
     values: dict[str, object] = {}
     for name, value in where.items():
-        operator: Operator
-        if isinstance(value, Match):
+        operator: Operator | int = "="
+        if value is None:
+            operator = "null"
+        elif type(value) is Match:
             operator, value = value.operator, value.value
-        else:
-            operator = "null" if value is None else "in" if isinstance(value, tuple) else "="
+            if operator == "prefix":
+                values[f"_{name}_end"] = f"{value}{_LAST_CHARACTER}"
+        elif isinstance(value, tuple):
+            if (length := len(value)) > _LONG_LIST:
+                operator = "in"
+            else:
+                operator = length if length <= _SHORT_LIST else 1 << (length - 1).bit_length()
+                padded = value + value[-1:] * (operator - length)
+                values.update(zip(_items(name, operator), padded, strict=True))
+                value = None
         shape.append((name, operator))
         if value is not None:
-            values[f"_{name}"] = value
-        if operator == "prefix":
-            values[f"_{name}_end"] = f"{value}{_LAST_CHARACTER}"
+            values["_" + name] = value
     return tuple(shape), values
+
+
+@cache
+def _items(name: str, length: int) -> list[str]:
+    return [f"_{name}_{number}" for number in range(length)]
 
 
 def _conditions(table: sa.Table, shape: Shape) -> Iterator[sa.ColumnElement[bool]]:
@@ -206,6 +221,10 @@ def _conditions(table: sa.Table, shape: Shape) -> Iterator[sa.ColumnElement[bool
         column = table.c[name]
         value: sa.BindParameter[Any] = sa.bindparam(f"_{name}", expanding=operator == "in")
         match operator:
+            case 0:
+                yield sa.false()
+            case int(length):
+                yield column.in_([sa.bindparam(n, type_=column.type) for n in _items(name, length)])
             case "=":
                 yield column == value
             case "null":
@@ -261,8 +280,13 @@ def _insert_numbered(table: sa.Table) -> sa.Insert:
 
 
 @cache
-def _inserted_columns(table: sa.Table) -> list[str]:
-    return [column.name for column in table.columns if column.name != "seq"]
+def _inserted_columns(table: sa.Table) -> tuple[str, ...]:
+    return tuple(column.name for column in table.columns if column.name != "seq")
+
+
+@cache
+def _key(table: sa.Table) -> tuple[str, ...]:
+    return tuple(table.primary_key.columns.keys())
 
 
 @cache
