@@ -7,46 +7,71 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Statement = sa.Select[Any] | sa.Insert | sa.Update | sa.Delete
+_Conversions = list[tuple[int, Callable[[Any], Any]]]
 
 
 class Prepared:
     def __init__(self, statement: Statement, dialect: sa.Dialect, names: tuple[str, ...]) -> None:
         compiled = statement.compile(dialect=dialect, column_keys=list(names))
         assert isinstance(compiled, SQLCompiler) and not compiled.post_compile_params
-        self._sql = compiled.string
-        self._binds = [
-            (name, bind.value, bind.type.dialect_impl(dialect).bind_processor(dialect))
-            for name in compiled.positiontup or ()
-            for bind in [compiled.binds[name]]
+        self._sql, self._names = compiled.string, compiled.positiontup or []
+        binds = [compiled.binds[name] for name in self._names]
+        self._fixed = [bind.value for bind in binds]
+        self._writers: _Conversions = [
+            (number, write)
+            for number, bind in enumerate(binds)
+            if (write := _writer(bind.type, dialect))
         ]
         # psycopg decodes every type by itself.
         is_raw = isinstance(statement, sa.Select) and dialect.name == "sqlite"
-        columns = statement.exported_columns if is_raw else ()
-        self._readers: list[tuple[int, Callable[[Any], Any]]] = [
+        self._readers: _Conversions = [
             (number, read)
-            for number, column in enumerate(columns)
-            if (read := column.type.dialect_impl(dialect).result_processor(dialect, None))
+            for number, column in enumerate(statement.exported_columns if is_raw else ())
+            if (read := _reader(column.type, dialect))
         ]
 
     def run(self, cursor: DBAPICursor, values: Mapping[str, object]) -> DBAPICursor:
-        arguments = [
-            write(values.get(name, fixed)) if write else values.get(name, fixed)
-            for name, fixed, write in self._binds
-        ]
-        cursor.execute(self._sql, arguments)
+        cursor.execute(self._sql, self._arguments(values))
         return cursor
 
     def rows(self, cursor: DBAPICursor, values: Mapping[str, object]) -> Sequence[Sequence[Any]]:
-        rows = [list(row) for row in self.run(cursor, values).fetchall()]
-        for row in rows:
-            for number, read in self._readers:
-                row[number] = read(row[number])
-        return rows
+        cursor.execute(self._sql, self._arguments(values))
+        rows = cursor.fetchall()
+        if not (rows and self._readers):
+            return rows
+        return [_converted(list(row), self._readers) for row in rows]
+
+    def _arguments(self, values: Mapping[str, object]) -> list[Any]:
+        return _converted(list(map(values.get, self._names, self._fixed)), self._writers)
+
+
+def _converted(values: list[Any], conversions: _Conversions) -> list[Any]:
+    for number, convert in conversions:
+        if (value := values[number]) is not None:
+            values[number] = convert(value)
+    return values
+
+
+def to_json(value: object) -> str:
+    return orjson.dumps(value).decode()
+
+
+def _writer(kind: sa.types.TypeEngine[Any], dialect: sa.Dialect) -> Callable[[Any], Any] | None:
+    if dialect.name == "sqlite" and isinstance(kind, sa.JSON):
+        return to_json
+    return kind.dialect_impl(dialect).bind_processor(dialect)
+
+
+def _reader(kind: sa.types.TypeEngine[Any], dialect: sa.Dialect) -> Callable[[Any], Any] | None:
+    if isinstance(kind, sa.JSON):
+        return orjson.loads  # no column holds a bare number, which SQLite would not keep as text
+    return kind.dialect_impl(dialect).result_processor(dialect, None)
 
 
 @cache
