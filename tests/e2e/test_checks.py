@@ -173,10 +173,13 @@ def test_commands_in_one_reply_run_together_and_writes_in_order(server, api, mod
         meet("b", "a"),
         call("bash", command="sleep .2; printf late > g"),
         call("read", path="g"),
+        call("read", path="absent"),
     )
     server.hire("juggler", in_turn(first, CLAIM))
-    api.wait_task(api.new_task("juggler"), "done")
-    assert model.requests_of("juggler")[1].results[2:] == ["two", "two", "[no output]", "late"]
+    api.wait_task(task_id := api.new_task("juggler"), "done")
+    *found, absent = model.requests_of("juggler")[1].results[2:]
+    assert found == ["two", "two", "[no output]", "late"]
+    assert absent.endswith(f"/{task_id}/absent: No such file or directory")
 
 
 def test_a_persons_edit_during_a_step_is_kept_beside_the_workers(server, api, model):

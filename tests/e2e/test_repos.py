@@ -1,5 +1,6 @@
 """Workers on a person's repository. tests/heavy/test_repos_*.py has the rest."""
 
+from hiclaw.demo.scripted_model import call
 from tests.support.repos import SUBMIT, TOKEN, bash, delivered, git, make_repo, outputs
 from tests.support.server import Gate, eventually, in_turn
 
@@ -29,6 +30,16 @@ def test_a_result_is_a_diff_and_a_branch_and_the_working_tree_waits(server, api,
     api.post(f"/repos/results/{task_id}/merge")
     delivered(api, task_id, "merged")
     assert (shop / "price.txt").read_text() == "2\n"
+
+
+def test_the_manager_hears_that_a_result_is_not_merged(server, api, model, tmp_path):
+    server.cli("repo", "add", make_repo(tmp_path / "notes", {"a.txt": "1\n"}))
+    server.hire("nora", in_turn(bash("echo 2 > a.txt"), SUBMIT))
+    work = call("delegate", to="nora", title="Edit", spec="Edit it.", repo="notes")
+    model.scripts["manager"] = in_turn(work, "Asked.", "Finished.")
+    api.say("manager", "Have the notes edited.")
+    api.wait_message("manager", "Finished.")
+    assert "The default branch stays as it is" in model.requests_of("manager")[-1].heard
 
 
 def test_three_workers_two_on_one_line_end_green_with_all_three_changes(server, api, forge):

@@ -170,8 +170,12 @@ class Calls:
             if isinstance(output, Seen):
                 return Outcome(call, output.text, image=output.image)
             outcome = Outcome(call, output)
-        except (Refusal, GuestError) as error:
-            outcome = Outcome(call, f"{tool.name} failed: {error}", True)
+        except Refusal as refusal:
+            outcome = Outcome(call, f"{tool.name} failed: {refusal}", True)
+        except GuestError as error:
+            path = getattr(arguments, "path", "")
+            where = f" on {text.one_line(self._workspace.resolve(path), 300)}" if path else ""
+            outcome = Outcome(call, f"{tool.name} failed{where}: {error}", True)
         if tool is not hands.read and "Permission denied" in outcome.output:
             outcome.output += _READ_ONLY_HINT
         return outcome

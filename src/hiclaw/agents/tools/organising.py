@@ -73,7 +73,7 @@ def manage(tx: Tx, actor: Actor, args: Manage) -> str:
 
 @LedgerTool
 def schedule(tx: Tx, actor: Actor, args: Recurring) -> str:
-    """Manage a recurring task. `save` creates or changes one."""
+    """Manage a recurring task. `save` creates or changes one, once the person approves."""
     if args.action == "run":
         return f"Started {schedules.run_now(tx, actor, args.name).id}."
     if args.action == "delete":

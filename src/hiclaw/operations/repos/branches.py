@@ -175,6 +175,21 @@ def brief(tx: Tx, task: Task) -> str:
     )
 
 
+def result_note(tx: Tx, task: Task) -> str:
+    """Where a finished task's change is, for its coordinator's model."""
+    checkout = tx.first(Checkout, task=task.id)
+    if checkout is None:
+        return ""
+    if checkout.commit in ("", checkout.base):
+        return f"\n\nIt changed nothing in {task.repo}."
+    if checkout.target:
+        return f"\n\nIts change is merged into {checkout.target}."
+    return (
+        f"\n\nIts change is on the branch {checkout.branch}, which the server delivers to "
+        f"{task.repo}. The default branch stays as it is until the person asks for a merge."
+    )
+
+
 def review_note(tx: Tx, task: Task) -> str:
     checkout = tx.first(Checkout, task=task.id)
     if checkout is None:

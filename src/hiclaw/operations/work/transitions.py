@@ -14,6 +14,7 @@ from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.materials import shares
 from hiclaw.operations.messaging import messages
+from hiclaw.operations.repos import branches
 from hiclaw.operations.repos import results as repo_results
 from hiclaw.operations.transcripts import conversations
 from hiclaw.operations.work import leases, reports
@@ -254,7 +255,8 @@ def _report_done(tx: Tx, task: Task) -> None:
         messages.notice(tx, task.work_room, done, task=task.id, priority=messages.NORMAL)
     if not task.parent:
         reports.attach_files(tx, task, task.report_room)
-    _tell_coordinator(tx, task, report, decision=False)
+    note = branches.result_note(tx, task) if task.repo else ""
+    _tell_coordinator(tx, task, f"{report}{note}", decision=False)
 
 
 def _report_halt(tx: Tx, actor: Actor, task: Task) -> None:
