@@ -1,6 +1,7 @@
 """Which server the command talks to, with which token, and what it does without one."""
 
 import json
+import os
 import socket
 import subprocess
 
@@ -30,14 +31,19 @@ def test_the_local_token_is_only_for_this_machines_server(folder, monkeypatch, h
     assert address.find().token() == "local-token"
 
 
-def test_the_demos_folder_is_used_only_if_it_is_the_only_one(folder, monkeypatch):
+def test_the_demos_folder_is_used_until_a_real_server_has_served(folder, monkeypatch):
     monkeypatch.delenv("HICLAW_DATA_DIR")
     monkeypatch.setenv("XDG_DATA_HOME", str(folder))
     (folder / "hiclaw-demo").mkdir()
     (folder / "hiclaw-demo/url").write_text("http://127.0.0.1:1\n")
     assert address.find().url == "http://127.0.0.1:1"
-    (folder / "hiclaw").mkdir()
-    assert address.find().url == "http://127.0.0.1:18080"
+    (folder / "hiclaw").mkdir()  # as a start that failed leaves it
+    assert address.find().folder.name == "hiclaw-demo"
+    (folder / "hiclaw/url").write_text("http://127.0.0.1:2\n")
+    os.utime(folder / "hiclaw/url", (1, 1))
+    assert address.find().folder.name == "hiclaw"
+    (folder / "hiclaw-demo/url").write_text("http://127.0.0.1:2\n")  # it took the port since
+    assert address.find().folder.name == "hiclaw-demo"
 
 
 @pytest.mark.parametrize("url", ["localhost:8090", "http://host:port", "file:///x", "http://["])

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from typer.core import TyperGroup
 
 from hiclaw.cli import output, watching
 from hiclaw.cli.failures import Failure
+from hiclaw.domain.errors import CannotStart, Refusal
 
 _SERVING = ("up", "demo")
 _COMMANDS_BY_MODULE = {
@@ -78,7 +80,8 @@ class _LazyGroup(TyperGroup):
         return self.commands.get(cmd_name)
 
     def _load(self, name: str) -> None:
-        found = getattr(import_module(f"hiclaw.cli.{_MODULE_OF[name]}"), name)
+        module = import_module(f"hiclaw.cli.{_MODULE_OF[name]}")
+        found = getattr(module, f"{name}_" if iskeyword(name) else name)
         holder = typer.Typer(rich_markup_mode=None)
         if isinstance(found, typer.Typer):
             for command in found.registered_commands:
@@ -94,6 +97,8 @@ class _LazyGroup(TyperGroup):
             return super().invoke(ctx)
         except (Failure, typer.TyperException, typer.Exit, typer.Abort, BrokenPipeError):
             raise
+        except (CannotStart, Refusal) as error:
+            raise Failure(str(error)) from None
         except Exception as error:
             if ctx.invoked_subcommand in _SERVING or os.environ.get("HICLAW_DEBUG"):
                 raise
