@@ -50,7 +50,7 @@ def find() -> Address:
     except OSError:
         own = ""
     url = os.environ.get("HICLAW_CONTROLLER_URL", "").strip().rstrip("/") or own or DEFAULT_URL
-    return Address(url, folder, _is_loopback(_host(url)) or url == own)
+    return Address(url, folder, is_loopback(_host(url)) or url == own)
 
 
 def _data_folder() -> Path:
@@ -60,7 +60,14 @@ def _data_folder() -> Path:
 
     usual = user_data_path("hiclaw")
     demo = usual.with_name(f"{usual.name}-demo")
-    return demo if demo.exists() and not usual.exists() else usual
+    return demo if _replaces(demo / "url", usual / "url") else usual
+
+
+def _replaces(demo: Path, usual: Path) -> bool:
+    """Whether only the demo has served, or it took the same address later."""
+    if not (demo.exists() and usual.exists()):
+        return demo.exists()
+    return demo.read_bytes() == usual.read_bytes() and demo.stat().st_mtime > usual.stat().st_mtime
 
 
 def _host(url: str) -> str:
@@ -74,7 +81,7 @@ def _host(url: str) -> str:
     raise Failure(f"{url!r} is not an address. Set HICLAW_CONTROLLER_URL like {DEFAULT_URL}.")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -53,7 +53,7 @@ _BY_PARAMETER = {
     "project_id": "projects",
     "team": "teams",
     "person": "humans",
-    "room": "rooms",
+    "--room": "rooms",
     "repo": "repos",
     "decision_id": "approvals",
 }

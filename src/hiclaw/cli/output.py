@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 Json = dict[str, Any]
-Columns = Sequence[str] | dict[str, str]
+Columns = Sequence[str]  # each a field's name, or "HEADING=name"
 
 # Control characters but tab and newline, and the marks that reorder or break a line.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -112,12 +112,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def records(items: Sequence[Json], columns: Columns, if_empty: str = "") -> None:
-    """A table of the items' fields. Unless `columns` maps headings to them, names are headings."""
     if if_empty and not items:
         remark(if_empty)
         return
-    by_heading = columns if isinstance(columns, dict) else {name.upper(): name for name in columns}
-    table(list(by_heading), ([item.get(name) for name in by_heading.values()] for item in items))
+    pairs = [column.rpartition("=")[::2] for column in columns]
+    headings = [heading or name.upper() for heading, name in pairs]
+    table(headings, ([item.get(name) for _, name in pairs] for item in items))
 
 
 def _cell(value: object) -> str:

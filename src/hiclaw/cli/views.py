@@ -5,48 +5,35 @@ from typing import Any
 from hiclaw.cli import output, rest
 from hiclaw.cli.output import Json
 
-_AGENT = {"NAME": "name", "PHASE": "phase", "MODEL": "model", "RUNTIME": "runtime"}
+_AGENT = ("name", "phase", "model", "runtime")
 COLUMNS = {
-    "workers": _AGENT | {"TEAM": "team", "TASK": "task"},
+    "workers": (*_AGENT, "team", "task"),
     "managers": _AGENT,
-    "teams": {"NAME": "name", "PHASE": "phase", "LEADER": "leaderName", "WORKERS": "workerNames"},
-    "humans": {
-        "NAME": "name",
-        "PHASE": "phase",
-        "LEVEL": "permissionLevel",
-        "DISPLAY NAME": "displayName",
-        "MATRIX ID": "matrixUserID",
-    },
-    "tasks": {
-        "ID": "id",
-        "STATE": "state",
-        "ASSIGNEE": "assignee",
-        "TITLE": "title",
-        "WAITS FOR": "waitsFor",
-    },
-    "projects": {
-        "ID": "id",
-        "STATUS": "status",
-        "DONE": "doneTasks",
-        "TASKS": "totalTasks",
-        "TITLE": "title",
-    },
-    "schedules": {
-        "NAME": "name",
-        "CRON": "cron",
-        "TIME ZONE": "timezone",
-        "ENABLED": "enabled",
-        "NEXT RUN": "nextRunAt",
-        "LAST TASK": "lastTask",
-    },
-    "rooms": {"ID": "id", "KIND": "kind", "TITLE": "title", "MEMBERS": "members"},
+    "teams": ("name", "phase", "LEADER=leaderName", "WORKERS=workerNames"),
+    "humans": (
+        "name",
+        "phase",
+        "LEVEL=permissionLevel",
+        "DISPLAY NAME=displayName",
+        "MATRIX ID=matrixUserID",
+    ),
+    "tasks": ("id", "state", "assignee", "title", "WAITS FOR=waitsFor"),
+    "projects": ("id", "status", "DONE=doneTasks", "TASKS=totalTasks", "title"),
+    "schedules": (
+        "name",
+        "cron",
+        "TIME ZONE=timezone",
+        "enabled",
+        "NEXT RUN=nextRunAt",
+        "LAST TASK=lastTask",
+    ),
+    "rooms": ("id", "kind", "title", "members"),
 }
 
 
 def show_all(plural: str, form: str | None, **query: Any) -> None:
     page = rest.get(plural, **query)
-    if not output.as_data(form, page):
-        _table(plural, page[plural])
+    output.show_list(form, page, plural, COLUMNS[plural], f"No {plural}.")
     if page["total"] > len(page[plural]):
         output.remark(
             f"These are the newest {len(page[plural])} of {page['total']}. "
@@ -63,7 +50,7 @@ def show_one(plural: str, item: Json, form: str | None) -> None:
     elif plural == "projects":
         output.details(item | {"tasks": None})
         output.say("")
-        _table("tasks", item["tasks"])
+        output.records(item["tasks"], COLUMNS["tasks"], "No tasks.")
     elif plural == "teams":
         members = [
             f"{member['name']} ({member['role']}, {member.get('phase', 'missing')})"
@@ -72,14 +59,6 @@ def show_one(plural: str, item: Json, form: str | None) -> None:
         output.details(item | {"members": members})
     else:
         output.details(item)
-
-
-def _table(plural: str, items: list[Json]) -> None:
-    columns = COLUMNS[plural]
-    if items:
-        output.table(list(columns), ([item[key] for key in columns.values()] for item in items))
-    else:
-        output.remark(f"No {plural}.")
 
 
 def task_state(task: Json) -> str:

@@ -3,9 +3,9 @@
 import aiohttp
 from yarl import URL
 
-from hiclaw.domain.errors import Invalid, NotFound, TooLarge
+from hiclaw.domain.errors import Invalid, NotFound
 from hiclaw.registries.host_proxy import proxied_session
-from hiclaw.registries.web import Unavailable
+from hiclaw.registries.web import Unavailable, bounded_body
 
 TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=30)
 MAX_REDIRECTS = 5
@@ -28,21 +28,9 @@ async def download(url: str, most_bytes: int) -> bytes:
             if response.status != 200:
                 kind = NotFound if response.status == 404 else Unavailable
                 raise kind(f"{shown} answered HTTP {response.status}.")
-            return await _body(response, most_bytes, shown)
+            return await bounded_body(response, most_bytes, shown)
     except TimeoutError:
         raise Unavailable(f"{shown} did not answer in time.") from None
     except (aiohttp.ClientError, ValueError) as error:
         why = getattr(error, "strerror", None) or type(error).__name__
         raise Unavailable(f"{shown} could not be fetched ({why}).") from None
-
-
-async def _body(response: aiohttp.ClientResponse, most_bytes: int, shown: str) -> bytes:
-    too_large = TooLarge(f"{shown} is larger than the limit of {most_bytes:,} bytes.")
-    if (response.content_length or 0) > most_bytes:
-        raise too_large
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if len(body) > most_bytes:
-            raise too_large
-    return bytes(body)

@@ -127,9 +127,9 @@ def _folder_of(manifests: dict[str, bytes], skill: str) -> str:
 
 
 def _inside(paths: Iterable[str], folder: str) -> list[str]:
-    ignored = {".git", *keys.IGNORED_FOLDERS}
     return [
         path
         for path in paths
-        if path.startswith(folder) and ignored.isdisjoint(path.removeprefix(folder).split("/"))
+        if path.startswith(folder)
+        and keys.LOCAL_FOLDERS.isdisjoint(path.removeprefix(folder).split("/"))
     ]

@@ -83,7 +83,7 @@ async def request(
 ) -> Answer:
     """It follows no redirect, so words and logins reach only the host that was named."""
     host, timeout = urlsplit(url).netloc, aiohttp.ClientTimeout(TIMEOUT_SECONDS)
-    method, content = "POST" if form else "GET", bytearray()
+    method = "POST" if form else "GET"
     try:
         async with (
             proxied_session(timeout) as session,
@@ -91,14 +91,23 @@ async def request(
                 method, url, params=query, data=form, headers=headers, allow_redirects=False
             ) as response,
         ):
-            async for chunk in response.content.iter_any():
-                content += chunk
-                if len(content) > most_bytes:
-                    raise TooLarge(f"The answer of {host} is over {most_bytes >> 20} MiB.")
-            return Answer(response.status, bytes(content))
+            body = await bounded_body(response, most_bytes, f"The answer of {host}")
+            return Answer(response.status, body)
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         why = getattr(error, "strerror", None) or type(error).__name__
         raise Unavailable(f"No answer from the registry at {host} ({why}).") from None
+
+
+async def bounded_body(response: aiohttp.ClientResponse, most_bytes: int, shown: str) -> bytes:
+    too_large = TooLarge(f"{shown} is larger than the limit of {most_bytes:,} bytes.")
+    if (response.content_length or 0) > most_bytes:
+        raise too_large
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > most_bytes:
+            raise too_large
+    return bytes(body)
 
 
 def objects_in(value: object) -> list[Json]:

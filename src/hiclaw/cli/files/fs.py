@@ -3,7 +3,6 @@
 import codecs
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from hiclaw.cli.failures import Failure
 from hiclaw.cli.files import transfer
 from hiclaw.cli.inputs import Format, given
 from hiclaw.cli.output import Json
+from hiclaw.cli.paths import checked, files_in
 from hiclaw.cli.work import task_files
 from hiclaw.domain import keys
 
@@ -28,7 +28,7 @@ Recursive = Annotated[bool, typer.Option("--recursive", "-r", help="All that a f
 def _path(written: str) -> str:
     """As people type it, or copy it from a sandbox."""
     path = written.removeprefix(keys.SANDBOX_ROOT).strip("/")
-    return path and transfer.checked(path)
+    return path and checked(path)
 
 
 def _found(path: str) -> list[Json]:
@@ -88,23 +88,13 @@ def put(
         _show_stored(transfer.upload(path, sys.stdin.buffer, None))
         return
     if local.is_dir():
-        files = {f"{path}/{file.relative_to(local).as_posix()}": file for file in _files_in(local)}
+        files = {f"{path}/{name}": file for name, file in files_in(local)}
     else:
         files = {f"{path}/{local.name}" if key.endswith("/") else path: local}
-    for target, file in {transfer.checked(k.lstrip("/")): f for k, f in files.items()}.items():
+    for target, file in {checked(k.lstrip("/")): f for k, f in files.items()}.items():
         with file.open("rb") as body:
             executable = bool(os.fstat(body.fileno()).st_mode & 0o100)
             _show_stored(transfer.upload(target, body, executable))
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for entry in sorted(folder.iterdir()):
-        if entry.is_symlink():
-            output.warn(f"{entry} is a link, and is left out")
-        elif entry.is_file():
-            yield entry
-        elif entry.is_dir() and entry.name not in keys.LOCAL_FOLDERS:
-            yield from _files_in(entry)
 
 
 def _show_stored(saved: Json) -> None:
@@ -144,7 +134,7 @@ def rm(
 ) -> None:
     """Delete files. Their versions stay in the history."""
     doomed = []
-    for path in (transfer.checked(_path(key)) for key in wanted):
+    for path in (checked(_path(key)) for key in wanted):
         found = [file["key"] for file in _found(path)]
         if found != [path] and not recursive:
             raise Failure(f"{path} is a folder. Add -r to delete all that it holds.")
@@ -166,10 +156,8 @@ def history(
         output.table(
             ["VERSION", "AT", "AUTHOR", "SIZE"],
             (
-                [file["version"], file["at"], file["author"], file["size"]]
-                if file["hash"]
-                else [file["version"], file["at"], file["author"], "deleted"]
-                for file in answer["versions"]
+                [f["version"], f["at"], f["author"], f["size"] if f["hash"] else "deleted"]
+                for f in answer["versions"]
             ),
         )
 
@@ -178,7 +166,7 @@ def history(
 def du(place: Place = "", form: Format = None) -> None:
     """Show how much of its quota each folder uses."""
     answer = rest.get("file-usage", prefix=_path(place))
-    _show_all(answer, "folders", ["folder", "files", "size", "quota"], form)
+    output.show_list(form, answer, "folders", ("folder", "files", "size", "quota"))
 
 
 @fs.command()
@@ -232,10 +220,5 @@ def release(place: Place) -> None:
 @fs.command()
 def leases(form: Format = None) -> None:
     """List the leases in force."""
-    _show_all(rest.get("file-leases"), "leases", ["prefix", "holder", "expiresAt", "reason"], form)
-
-
-def _show_all(answer: Json, plural: str, fields: list[str], form: str | None) -> None:
-    if not output.as_data(form, answer):
-        headings = [field.removesuffix("At").upper() for field in fields]
-        output.table(headings, ([item[field] for field in fields] for item in answer[plural]))
+    columns = ("prefix", "holder", "EXPIRES=expiresAt", "reason")
+    output.show_list(form, rest.get("file-leases"), "leases", columns)

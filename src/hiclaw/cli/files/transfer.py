@@ -9,22 +9,15 @@ from pathlib import Path
 from typing import IO
 
 from hiclaw.cli import output, rest
-from hiclaw.cli.failures import Failure, Unreachable
+from hiclaw.cli.failures import Unreachable
 from hiclaw.cli.output import Json
+from hiclaw.cli.paths import checked
 from hiclaw.domain import keys
-from hiclaw.domain.errors import Invalid
 from hiclaw.domain.syncing import Content
 
 CHUNK_BYTES = 1 << 20
 # A refusal that arrives while a larger body is being sent is lost with the connection.
 ASK_FIRST_BYTES = 32 << 10
-
-
-def checked(key: str) -> str:
-    try:
-        return keys.checked(key)
-    except Invalid as error:
-        raise Failure(str(error)) from None
 
 
 def route(key: str, collection: str = "files") -> list[str]:

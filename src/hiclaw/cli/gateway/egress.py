@@ -21,14 +21,8 @@ _COLUMNS = ("host", "scope", "allowed", "private", "by", "at")
 @egress.command("list")
 def list_rules(form: Format = None) -> None:
     """List the hosts that are allowed, and the denials that are remembered."""
-    found = rest.get("egress")
-    if output.as_data(form, found):
-        return
-    if found["rules"]:
-        rows = ([rule[column] for column in _COLUMNS] for rule in found["rules"])
-        output.table([column.upper() for column in _COLUMNS], rows)
-    else:
-        output.remark("No host is allowed yet. Use `hiclaw egress allow HOST`.")
+    nothing = "No host is allowed yet. Use `hiclaw egress allow HOST`."
+    output.show_list(form, rest.get("egress"), "rules", _COLUMNS, nothing)
 
 
 @egress.command()

@@ -49,11 +49,8 @@ def grant(name: Name = None, flag: NameFlag = None, models: Models = None) -> No
 @key.command("list")
 def list_keys(form: Format = None) -> None:
     """List who has a key or a grant. A key is shown only when it is made."""
-    found = rest.get("gateway", "consumers")
-    if not output.as_data(form, found):
-        columns = ("name", "role", "status", "models")
-        rows = ([consumer[column] for column in columns] for consumer in found["consumers"])
-        output.table([column.upper() for column in columns], rows)
+    columns = ("name", "role", "status", "models")
+    output.show_list(form, rest.get("gateway", "consumers"), "consumers", columns)
 
 
 @key.command()

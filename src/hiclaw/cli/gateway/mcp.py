@@ -110,9 +110,7 @@ def _show(server: Json, form: str | None) -> None:
     if output.as_data(form, server):
         return
     output.say(f"mcp/{server['name']} ({server['kind']}, {server['address']})")
-    output.table(
-        ("TOOL", "DESCRIPTION"), ((t["name"], t.get("description")) for t in server["tools"])
-    )
+    output.records(server["tools"], ("TOOL=name", "description"))
     for note in server.get("notes", ()):
         output.warn(note)
     for agent, tools in server["grants"].items():

@@ -11,8 +11,7 @@ cache = typer.Typer(help="The package files that sandboxes have downloaded.")
 @cache.command()
 def status(form: Format = None) -> None:
     """Show its size, and its hits and downloads since the server started."""
-    if not output.as_data(form, found := rest.get("package-cache")):
-        output.details(found)
+    output.show_details(form, rest.get("package-cache"))
 
 
 @cache.command()

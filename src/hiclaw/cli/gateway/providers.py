@@ -15,6 +15,7 @@ provider = typer.Typer(help="Add, test and remove model providers.")
 model = typer.Typer(help="List models, and set aliases, prices and the default.")
 
 Dollars = Annotated[float | None, typer.Option(help="Dollars per million tokens.")]
+_COLUMNS = ("name", "ADDRESS=baseUrl", "apis", "model", "KEY=hasKey", "default")
 
 
 @provider.command("update", help="Change a provider, and test it. Other fields stay as they are.")
@@ -83,19 +84,13 @@ def test(name: Name = None, flag: NameFlag = None, form: Format = None) -> None:
 @provider.command("list")
 def list_providers(form: Format = None) -> None:
     """List providers."""
-    found = rest.get("providers")
-    if not output.as_data(form, found):
-        fields = ("name", "baseUrl", "apis", "model", "hasKey", "default")
-        rows = ([entry[field] for field in fields] for entry in found["providers"])
-        output.table(("NAME", "ADDRESS", "APIS", "MODEL", "KEY", "DEFAULT"), rows)
+    output.show_list(form, rest.get("providers"), "providers", _COLUMNS)
 
 
 @provider.command()
 def get(name: Name = None, flag: NameFlag = None, form: Format = None) -> None:
     """Show a provider, without its key."""
-    found = rest.get("providers", inputs.required_name(name, flag))
-    if not output.as_data(form, found):
-        output.details(found)
+    output.show_details(form, rest.get("providers", inputs.required_name(name, flag)))
 
 
 @provider.command()

@@ -9,6 +9,7 @@ from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Name, NameFlag
 from hiclaw.cli.organisation import kinds
 from hiclaw.cli.output import Json
+from hiclaw.domain.errors import choices
 
 Kind = Annotated[str, typer.Argument(metavar="KIND", help=", ".join(views.COLUMNS))]
 Team = Annotated[str | None, typer.Option(help="Only the Workers of this Team.")]
@@ -43,8 +44,6 @@ def room(room_id: str) -> Json:
     for found in rooms:
         if found["id"] == room_id:
             return found
-    from hiclaw.domain.errors import choices
-
     valid = choices(room_id, (found["id"] for found in rooms))
     raise Failure(f"You are in no room named {room_id!r}. Valid rooms: {valid}.")
 

@@ -1,7 +1,5 @@
 """`hiclaw worker token`, `join` and `revoke`."""
 
-import ipaddress
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +7,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from hiclaw.cli import inputs, output, rest
+from hiclaw.cli import address, inputs, output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, Name, NameFlag
 
@@ -24,7 +22,7 @@ def token(name: Name = None, flag: NameFlag = None, form: Format = None) -> None
         return
     output.remark(f"Run this on the Worker's machine, before {issued['expiresAt']}:")
     output.say(f"hiclaw worker join {issued['url']} --token {issued['token']}")
-    if _is_loopback(urlsplit(issued["url"]).hostname or ""):
+    if address.is_loopback(urlsplit(issued["url"]).hostname or ""):
         output.warn("only this machine can reach that address; HICLAW_PUBLIC_URL sets another")
 
 
@@ -52,27 +50,23 @@ def join(
     from hiclaw import joining
     from hiclaw.cli.server.serving import run
 
-    def say(line: str) -> None:
-        output.say(line)
-        sys.stdout.flush()
-
-    run(lambda settings: joining.run(settings, url, token.strip(), say), data_dir, None, None)
+    run(
+        lambda settings: joining.run(settings, url, token.strip(), output.say), data_dir, None, None
+    )
 
 
 def _checked(url: str, allow_http: bool) -> str:
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            if parts.scheme == "http" and not allow_http and not _is_loopback(parts.hostname):
+            if (
+                parts.scheme == "http"
+                and not allow_http
+                and not address.is_loopback(parts.hostname)
+            ):
                 raise Failure(
                     "Over http, the network could read this machine's key and the Worker's files. "
                     "Use https, or --allow-http on a network that you trust."
                 )
             return url
     raise Failure(f"{url!r} is not an address such as https://hiclaw.example.org.")
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"

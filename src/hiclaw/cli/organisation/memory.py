@@ -29,7 +29,7 @@ def search(
         return
     for hit in found["results"]:
         place = f"{hit['key']}:{hit['line']}" if hit["line"] else hit["key"]
-        output.say(f"{place}\n    {hit['text']}")
+        output.say(output.labelled(f"{place}\n    ", hit["text"]))
     if not found["results"]:
         output.remark("Nothing found.")
 

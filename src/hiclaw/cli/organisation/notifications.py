@@ -24,11 +24,8 @@ class Kind(StrEnum):
 @notify.command("list")
 def list_channels(form: Format = None) -> None:
     """List your channels, and what is wrong with any."""
-    found = rest.get("me", "notifications")
-    if not output.as_data(form, found):
-        columns = ("kind", "to", "topics", "queued", "sentAt", "problem")
-        rows = ([channel[column] for column in columns] for channel in found["channels"])
-        output.table(["KIND", "TO", "TOPICS", "QUEUED", "LAST SENT", "PROBLEM"], rows)
+    columns = ("kind", "to", "topics", "queued", "LAST SENT=sentAt", "problem")
+    output.show_list(form, rest.get("me", "notifications"), "channels", columns)
 
 
 @notify.command("set")

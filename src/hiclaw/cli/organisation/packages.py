@@ -37,7 +37,7 @@ def worker(
 
 
 @template.command("list")
-def listing(form: Format = None) -> None:
+def list_templates(form: Format = None) -> None:
     """Every template."""
     search([], form)
 
@@ -46,10 +46,7 @@ def listing(form: Format = None) -> None:
 def search(words: list[str], form: Format = None) -> None:
     """The templates that match."""
     found = rest.get("templates", q=" ".join(words))
-    if not output.as_data(form, found):
-        columns = ("name", "kind", "source", "description")
-        rows = ([entry[column] for column in columns] for entry in found["templates"])
-        output.table([column.upper() for column in columns], rows)
+    output.show_list(form, found, "templates", ("name", "kind", "source", "description"))
     if found["message"]:
         output.warn(found["message"])
 

@@ -13,6 +13,7 @@ from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format, given
 from hiclaw.cli.output import Json
+from hiclaw.cli.paths import files_in
 
 skill = typer.Typer(help="Find, install and share skills.")
 
@@ -34,8 +35,8 @@ Accept = Annotated[
 def search(words: list[str], form: Format = None) -> None:
     """Search the configured registry."""
     found = rest.get("skill-registry", q=" ".join(words))
-    if not output.as_data(form, found):
-        _table(found["skills"], ("source", "installs", "description"), "No skill matches.")
+    columns = ("source", "installs", "description")
+    output.show_list(form, found, "skills", columns, "No skill matches.")
 
 
 @skill.command()
@@ -80,7 +81,7 @@ def list_installs(
     if not output.as_data(form, found):
         rows = [row | {"pin": _pin(row)} for row in found["versions" if name else "skills"]]
         columns = ("id", "at", "by") if name else ("name", "scope", "edited")
-        _table(rows, (*columns, "pin", "risk", "source"), "No skill was installed.")
+        output.records(rows, (*columns, "pin", "risk", "source"), "No skill was installed.")
 
 
 @skill.command()
@@ -148,34 +149,20 @@ def _pin(version: Json) -> str:
     return " ".join(filter(None, (version.get("version"), commit, content)))
 
 
-def _table(rows: list[Json], columns: tuple[str, ...], if_empty: str) -> None:
-    if rows:
-        output.table([name.upper() for name in columns], ([r[c] for c in columns] for r in rows))
-    else:
-        output.say(if_empty)
-
-
 def _archive(source: str) -> bytes:
-    """A ZIP as it is, or a folder's regular files. Links are left out."""
+    """A ZIP as it is, or one of a folder."""
     import zipfile
-
-    from hiclaw.domain.keys import IGNORED_FOLDERS
 
     root = Path(source).expanduser()
     if not root.is_dir():
         return inputs.read_bytes(source)
     archive, size = io.BytesIO(), 0
     with zipfile.ZipFile(archive, "w", strict_timestamps=False) as writer:
-        for folder, inner, names in os.walk(root):
-            inner[:] = [name for name in inner if name not in (".git", *IGNORED_FOLDERS)]
-            for path in (Path(folder, name) for name in names):
-                if path.is_symlink() or not path.is_file():
-                    output.warn(f"{path} is not a regular file, and is left out")
-                    continue
-                if (size := size + path.stat().st_size) > MAX_UPLOAD_BYTES:
-                    raise Failure(f"{source} holds over {MAX_UPLOAD_BYTES >> 20} MiB.")
-                try:
-                    writer.write(path, path.relative_to(root))
-                except (OSError, UnicodeError) as error:
-                    raise Failure(f"Cannot read {path}: {error}") from None
+        for name, path in files_in(root):
+            if (size := size + path.stat().st_size) > MAX_UPLOAD_BYTES:
+                raise Failure(f"{source} holds over {MAX_UPLOAD_BYTES >> 20} MiB.")
+            try:
+                writer.write(path, name)
+            except (OSError, UnicodeError) as error:
+                raise Failure(f"Cannot read {path}: {error}") from None
     return archive.getvalue()

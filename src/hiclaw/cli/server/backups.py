@@ -14,7 +14,7 @@ import typer
 
 from hiclaw.cli import inputs, output
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.server.serving import DataDir
+from hiclaw.cli.server.serving import DataDir, settings_from
 
 if TYPE_CHECKING:
     from hiclaw.settings import Settings
@@ -100,15 +100,10 @@ def local_settings(data_dir: Path | None) -> Iterator["Settings"]:
 
     from sqlalchemy.exc import DBAPIError
 
-    from hiclaw.domain.errors import CannotStart, Refusal
-    from hiclaw.settings import load
-
     os.umask(0o077)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     try:
-        yield load(**inputs.given(data_dir=data_dir))
-    except (CannotStart, Refusal) as error:
-        raise Failure(str(error)) from None
+        yield settings_from(data_dir)
     except (DBAPIError, sqlite3.Error) as error:
         cause = output.one_line(str(getattr(error, "orig", error)))
         raise Failure(f"The database failed: {cause}.") from None
@@ -141,10 +136,8 @@ def _new_file(target: str, is_encrypted: bool) -> Path:
     return path
 
 
-@contextmanager
-def _opened(source: str) -> Iterator[IO[bytes]]:
-    with sys.stdin.buffer if source == "-" else Path(source).expanduser().open("rb") as file:
-        yield file
+def _opened(source: str) -> IO[bytes]:
+    return sys.stdin.buffer if source == "-" else Path(source).expanduser().open("rb")
 
 
 def _require_no_gap(lacking: list[str]) -> None:

@@ -1,8 +1,6 @@
 """`hiclaw doctor`."""
 
-import fcntl
 import os
-from pathlib import Path
 
 import typer
 
@@ -11,6 +9,7 @@ from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import Format
 from hiclaw.cli.output import Json
 from hiclaw.cli.server import serving
+from hiclaw.cli.server.saving import is_running
 
 TIMEOUT_SECONDS = 40
 
@@ -30,15 +29,6 @@ def doctor(data_dir: serving.DataDir = None, form: Format = None) -> None:
                 output.say(" " * len(lead) + check["fix"])
     if not healthy:
         raise typer.Exit(1)
-
-
-def is_running(folder: Path) -> bool:
-    try:
-        with (folder / "lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def _checks() -> list[Json]:

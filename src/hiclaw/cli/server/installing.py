@@ -16,7 +16,7 @@ import typer
 from hiclaw.cli import output
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.server import saving, serving, units
-from hiclaw.cli.server.doctor import is_running
+from hiclaw.cli.server.saving import is_running
 
 if TYPE_CHECKING:
     from hiclaw.settings import Settings
@@ -68,9 +68,8 @@ def install(
         raise Failure("Run this without sudo, so that the server runs as you, on your data.")
     folder, manager, shell = saving.data_folder(data_dir), _manager(system), dict(os.environ)
     user = pwd.getpwuid(os.getuid()).pw_name
-    with saving.explained():
-        settings = serving.settings_from(folder)
-        carried = carried_from(shell, settings)
+    settings = serving.settings_from(folder)
+    carried = carried_from(shell, settings)
     kept = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
     if named := os.environ.get("HICLAW_ENV_FILE"):
         kept["HICLAW_ENV_FILE"] = str(Path(named).expanduser().resolve())
@@ -84,8 +83,7 @@ def install(
         output.say(unit.rstrip("\n"))
         return
     _require_ours(manager)
-    with saving.explained():
-        saving.save(folder, carried)
+    saving.save(folder, carried)
     if carried:
         output.say(f"Saved in {folder}, for the service: {', '.join(carried)}.")
     if system:

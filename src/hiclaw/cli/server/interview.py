@@ -9,7 +9,7 @@ import typer
 
 from hiclaw.cli import output
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.server.doctor import is_running
+from hiclaw.cli.server.saving import is_running
 from hiclaw.control import process
 from hiclaw.domain.errors import CannotStart, Invalid
 from hiclaw.domain.records import MANAGER, SYSTEM
@@ -49,7 +49,7 @@ class Interview:
                 return checked(said)
             except (Invalid, CannotStart) as problem:
                 if not is_asked:
-                    raise Failure(str(problem)) from None
+                    raise
                 output.error(str(problem))
 
     def provider(self, name: Text, url: Text, model: Text, key: Text) -> dict[str, str]:

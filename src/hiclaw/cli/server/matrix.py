@@ -2,18 +2,14 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.inputs import Format
-from hiclaw.cli.server.serving import DataDir, Host
-from hiclaw.domain.errors import CannotStart
-
-if TYPE_CHECKING:
-    from hiclaw.settings import Settings
+from hiclaw.cli.inputs import Format, given
+from hiclaw.cli.server.serving import DataDir, Host, settings_from
 
 matrix = typer.Typer(help="Use a homeserver that runs elsewhere.")
 UserId = Annotated[str, typer.Argument(help="Such as @ada:example.org.")]
@@ -31,9 +27,9 @@ def registration(
     import yaml
 
     from hiclaw.matrix import homeserver
-    from hiclaw.settings import MATRIX_PREFIX
+    from hiclaw.settings import MATRIX_PREFIX, load
 
-    settings = _settings(data_dir=data_dir, matrix_domain=domain)
+    settings = load(**given(data_dir=data_dir, matrix_domain=domain or None))
     if not settings.matrix_domain:
         raise Failure("Give the homeserver's server name with --domain.")
     os.umask(0o077)
@@ -66,11 +62,8 @@ def homeserver(
     def announce(url: str) -> None:
         print(f"The homeserver is ready at {url}.", flush=True)
 
-    settings = _settings(data_dir=data_dir, port_gateway=port, host=host)
-    try:
-        asyncio.run(alone.serve(settings, _address("--server", server), database, announce))
-    except CannotStart as error:
-        raise Failure(str(error)) from None
+    settings = settings_from(data_dir, port, host)
+    asyncio.run(alone.serve(settings, _address("--server", server), database, announce))
 
 
 @matrix.command(help="Let an account of an existing homeserver act as a person, and invite it.")
@@ -87,18 +80,7 @@ def unlink(user_id: UserId) -> None:
 
 @matrix.command(help="List the linked Matrix accounts.")
 def links(form: Format = None) -> None:
-    found = rest.get("matrix", "links")
-    if not output.as_data(form, found):
-        output.table(["NAME", "MATRIX ID"], [list(row.values()) for row in found["links"]])
-
-
-def _settings(**flags: Any) -> "Settings":
-    from hiclaw.settings import load
-
-    try:
-        return load(**{name: value for name, value in flags.items() if value})
-    except CannotStart as error:
-        raise Failure(str(error)) from None
+    output.show_list(form, rest.get("matrix", "links"), "links", ("name", "MATRIX ID=matrixUserID"))
 
 
 def _address(flag: str, url: str) -> str:

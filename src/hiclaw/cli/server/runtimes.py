@@ -21,10 +21,7 @@ runtime = typer.Typer(help="Install OpenClaw, CoPaw, Hermes or another ACP agent
 def list_runtimes(form: Format = None) -> None:
     server = address.find()
     found = Shelf(server.folder).listing() if server.is_local else rest.get("runtimes")
-    if not output.as_data(form, found):
-        fields = ("name", "version", "state", "about")
-        rows = ([row[field] for field in fields] for row in found["runtimes"])
-        output.table([field.upper() for field in fields], rows)
+    output.show_list(form, found, "runtimes", ("name", "version", "state", "about"))
 
 
 @runtime.command(help="Fetch a runtime's pinned version into the data folder.")

@@ -1,13 +1,11 @@
-"""Saving variables in the data folder, for `setup` and `service install`."""
+"""The data folder: where it is, whether a server holds it, and saving variables in it."""
 
+import fcntl
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from hiclaw import saved_settings
-from hiclaw.cli.failures import Failure
-from hiclaw.domain.errors import CannotStart
 from hiclaw.files import private
 
 
@@ -18,12 +16,13 @@ def data_folder(flag: Path | None) -> Path:
     return Path(named).expanduser().resolve()
 
 
-@contextmanager
-def explained() -> Iterator[None]:
+def is_running(folder: Path) -> bool:
     try:
-        yield
-    except CannotStart as problem:
-        raise Failure(str(problem)) from None
+        with (folder / "lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def save(folder: Path, values: Mapping[str, str]) -> None:

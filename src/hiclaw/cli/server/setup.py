@@ -9,7 +9,7 @@ import typer
 from hiclaw.cli import inputs, output
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.server import saving, serving
-from hiclaw.cli.server.doctor import is_running
+from hiclaw.cli.server.saving import is_running
 
 Text = str | None
 
@@ -34,12 +34,11 @@ def setup(
 
     folder, shell = saving.data_folder(data_dir), dict(os.environ)
     key = inputs.read_text(key_file) if key_file else None
-    with saving.explained():
-        settings = serving.settings_from(folder)
-        interview = Interview(settings, asks)
-        answers = interview.provider(provider, url, model, key)
-        answers |= interview.port(port) | interview.admin(admin)
-        saving.save(folder, answers)
+    settings = serving.settings_from(folder)
+    interview = Interview(settings, asks)
+    answers = interview.provider(provider, url, model, key)
+    answers |= interview.port(port) | interview.admin(admin)
+    saving.save(folder, answers)
     for name, value in answers.items():
         if shell.get(name, "") not in ("", value):
             output.warn(f"{name} is set in this shell, and wins over your answer. Unset it.")

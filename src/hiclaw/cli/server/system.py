@@ -16,7 +16,7 @@ Everything = Annotated[bool, typer.Option("--all", help="Every agent, check and 
 
 def status(form: Format = None) -> None:
     """Show the server's totals and switches."""
-    views.show_one("status", rest.get("status"), form)
+    output.show_details(form, rest.get("status"))
 
 
 def version(form: Format = None) -> None:
@@ -28,7 +28,7 @@ def version(form: Format = None) -> None:
         versions |= rest.call("GET", ["version"], timeout=VERSION_TIMEOUT_SECONDS)
     except Failure as failure:
         output.warn(f"the server's version is unknown. {failure}")
-    views.show_one("version", versions, form)
+    output.show_details(form, versions)
 
 
 def pause(everything: Everything = False) -> None:

@@ -59,9 +59,6 @@ def import_(
         _show(report)
 
 
-globals()["import"] = import_  # commands are found by name, and this one's is a keyword
-
-
 def _carry(tree: Tree, runtime: str | None, dry_run: bool) -> list[Json]:
     resources, homes, leaders = [], {}, {}
     for (kind, name), spec in organisation.read(tree, runtime).items():

@@ -46,8 +46,8 @@ KeyFile = Annotated[
 HostKeysFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="The SSH host's lines from known_hosts.")
 ]
-Ask = Annotated[bool, typer.Option("--wait/--no-wait", help="Wait for the outcome.")]
-_COLUMNS = {"NAME": "name", "BRANCH": "defaultBranch", "SOURCE": "source", "CHECKS": "checks"}
+Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Wait for the outcome.")]
+_COLUMNS = ("name", "BRANCH=defaultBranch", "source", "checks")
 FETCH_SECONDS = 1900
 
 
@@ -127,22 +127,14 @@ def update(
 @repo.command("list")
 def list_repos(form: Format = None) -> None:
     """List the repositories that you may use."""
-    found = rest.get("repos")
-    if output.as_data(form, found):
-        return
-    if found["repos"]:
-        output.table(
-            list(_COLUMNS), ([r.get(c) for c in _COLUMNS.values()] for r in found["repos"])
-        )
-    else:
-        output.remark("There is no repository yet. Use `hiclaw repo add PATH`.")
+    nothing = "There is no repository yet. Use `hiclaw repo add PATH`."
+    output.show_list(form, rest.get("repos"), "repos", _COLUMNS, nothing)
 
 
 @repo.command()
 def show(name: RepoName, form: Format = None) -> None:
     """Show a repository's settings, without its secrets."""
-    if not output.as_data(form, found := rest.get("repos", name)):
-        output.details(found)
+    output.show_details(form, rest.get("repos", name))
 
 
 @repo.command()
@@ -163,13 +155,13 @@ def diff(result: ResultId, form: Format = None) -> None:
 
 
 @repo.command()
-def merge(result: ResultId, wait: Ask = True) -> None:
+def merge(result: ResultId, wait: Wait = True) -> None:
     """Merge a result into the default branch, and into the working tree that has it checked out."""
     _follow(result, "merge", wait)
 
 
 @repo.command()
-def deliver(result: ResultId, wait: Ask = True) -> None:
+def deliver(result: ResultId, wait: Wait = True) -> None:
     """Push a result's branch and open its pull request, after that failed."""
     _follow(result, "deliver", wait)
 

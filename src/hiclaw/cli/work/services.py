@@ -39,21 +39,13 @@ def publish(
 @service.command("list")
 def list_services(form: Format = None) -> None:
     """List services, with their addresses."""
-    page = rest.get("services")
-    if output.as_data(form, page):
-        return
-    if rows := [[found[column] for column in _COLUMNS] for found in page["services"]]:
-        output.table([column.upper() for column in _COLUMNS], rows)
-    else:
-        output.remark("No services.")
+    output.show_list(form, rest.get("services"), "services", _COLUMNS, "No services.")
 
 
 @service.command()
 def get(name: Name, form: Format = None) -> None:
     """Show a service, and why it last failed."""
-    found = rest.get("services", name)
-    if not output.as_data(form, found):
-        output.details(found)
+    output.show_details(form, rest.get("services", name))
 
 
 @service.command()

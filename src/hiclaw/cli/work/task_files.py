@@ -16,8 +16,8 @@ from hiclaw.cli import output, rest
 from hiclaw.cli.failures import Failure
 from hiclaw.cli.inputs import TaskId
 from hiclaw.cli.output import Json
+from hiclaw.cli.paths import checked, files_in
 from hiclaw.domain import keys
-from hiclaw.domain.errors import Invalid
 
 Inputs = Annotated[
     list[Path] | None,
@@ -100,7 +100,7 @@ def _under(task_id: str, prefix: str, paths: list[str]) -> list[str]:
 
 def place(folder: Path, path: str, force: bool) -> Path:
     """Where a file goes. An agent chose its name, so that must not lead out of the folder."""
-    target = folder / _checked(path)
+    target = folder / checked(path)
     if ".git" in path.lower().split("/"):  # some file systems take .GIT for .git
         raise Failure(f"{path} could become a repository's hook or setting, and is not saved.")
     if not target.parent.resolve().is_relative_to(folder.resolve()):
@@ -108,13 +108,6 @@ def place(folder: Path, path: str, force: bool) -> Path:
     if os.path.lexists(target) and not force:
         raise Failure(f"{target} exists. Choose another folder with --to, or add --force.")
     return target
-
-
-def _checked(path: str) -> str:
-    try:
-        return keys.checked(path)
-    except Invalid as error:
-        raise Failure(str(error)) from None
 
 
 def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path, force: bool) -> None:
@@ -169,7 +162,7 @@ def _by_name(sources: list[Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for source in sources:
         for path, file in _named_files(source):
-            if not files.setdefault(_checked(path), file).samefile(file):
+            if not files.setdefault(checked(path), file).samefile(file):
                 raise Failure(f"{files[path]} and {file} would both be {path}. Rename one.")
     return files
 
@@ -183,10 +176,5 @@ def _named_files(source: Path) -> Iterator[tuple[str, Path]]:
         return
     if not source.is_dir():
         raise Failure(f"{source} is not a file or folder. Check the path.")
-    for parent, folders, names in os.walk(source):
-        folders[:] = sorted(set(folders) - {".git", *keys.IGNORED_FOLDERS})
-        for file in (Path(parent, found) for found in sorted(names + folders)):
-            if file.is_symlink():
-                output.warn(f"{file} is a link, and is left out")
-            elif file.is_file():
-                yield (name / file.relative_to(source)).as_posix(), file
+    for path, file in files_in(source):
+        yield (name / path).as_posix(), file
