@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hiclaw.domain.errors import Conflict, Forbidden, Refusal
 from hiclaw.domain.records import Dependency, Event, Message, Project, Task
 from hiclaw.operations.staff import resources
-from hiclaw.operations.work import projects, steering, tasks
+from hiclaw.operations.work import planning, projects, steering, tasks
 from tests.operations.test_projects import Plan, hire, step
 from tests.support.books import Books
 
@@ -160,10 +160,11 @@ def test_an_agent_cannot_edit_the_plan(books, plan):
         save(plan, plan.file(), by=books.actor("manager", person="admin"))
 
 
-def test_a_full_plan_with_a_revision_can_still_be_edited_but_not_grow(books):
-    plan = Plan(hire(books), [step(f"t{number}", "ann") for number in range(500)])
+def test_a_full_plan_with_a_revision_can_still_be_edited_but_not_grow(books, monkeypatch):
+    monkeypatch.setattr(planning, "MAX_PLAN_TASKS", 50)
+    plan = Plan(hire(books), [step(f"t{number}", "ann") for number in range(50)])
     books.run(tasks.rework, books.admin, books.work("ann"), "Again.")
     save(plan, plan.file().replace("— t7 ", "— seven "))
     assert plan["seven"].state == "queued"
-    with pytest.raises(Refusal, match="at most 500 unfinished"):
+    with pytest.raises(Refusal, match="at most 50 unfinished"):
         save(plan, plan.file().replace("## Change", "- [ ] x — More (assigned: ann)\n## Change"))

@@ -1,5 +1,6 @@
 import pytest
 
+from hiclaw.domain import guards
 from hiclaw.domain.errors import Conflict, Forbidden, LeaseLost
 from hiclaw.domain.records import Event, Task
 from hiclaw.domain.requests import Amendment
@@ -128,7 +129,8 @@ def test_a_lease_lasts_only_while_it_is_renewed(books):
         books.run(turns.begin_step, lease, 0)
 
 
-def test_delegation_has_a_fan_out_limit(books):
+def test_delegation_has_a_fan_out_limit(books, monkeypatch):
+    monkeypatch.setattr(guards, "MAX_SUBTASKS", 50)
     books.create("Team", "team", leader={"name": "lead"}, workers=[{"name": "cy"}])
     books.new_task("team")
     _, leader = books.claim("lead")

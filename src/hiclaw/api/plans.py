@@ -7,7 +7,6 @@ from fastapi import APIRouter
 from hiclaw.api.context import Books, Who
 from hiclaw.domain.records import Json
 from hiclaw.domain.requests import ProjectRequest, Replan, ScheduleChange, ScheduleRequest
-from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.work import planning, projects, schedules, task_views
 
 router = APIRouter(tags=["projects and schedules"])
@@ -15,9 +14,8 @@ router = APIRouter(tags=["projects and schedules"])
 
 @router.post("/projects", status_code=201, max_body_size=16 << 20)
 async def create_project(body: ProjectRequest, actor: Who, ledger: Books) -> Json:
-    return await ledger.write(
-        lambda tx: projects.get(tx, actor, projects.create(tx, actor, body).id)
-    )
+    project = await ledger.write(projects.create, actor, body)
+    return await ledger.read(projects.get, actor, project.id)
 
 
 @router.get("/projects")
@@ -33,11 +31,10 @@ async def get_project(project_id: str, actor: Who, ledger: Books) -> Json:
 
 @router.post("/projects/{project_id}/replan", max_body_size=16 << 20)
 async def replan(project_id: str, body: Replan, actor: Who, ledger: Books) -> Json:
-    def run(tx: Tx) -> Json:
-        planning.replan(tx, actor, projects.owned(tx, actor, project_id), body)
-        return projects.get(tx, actor, project_id)
-
-    return await ledger.write(run)
+    await ledger.write(
+        lambda tx: planning.replan(tx, actor, projects.owned(tx, actor, project_id), body)
+    )
+    return await ledger.read(projects.get, actor, project_id)
 
 
 @router.post("/projects/{project_id}/{action}")

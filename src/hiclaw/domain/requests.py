@@ -10,7 +10,7 @@ from hiclaw.domain.fields import Body, Line, Name, Prose, Text, Title
 from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS
 
 MAX_DEPENDENCIES = 1000
-MAX_PLAN_TASKS = 500
+MAX_PLAN_TASKS = 2000
 MAX_UPLOADS = 5000
 
 

@@ -271,8 +271,9 @@ def _count_round(tx: Tx, actor: Actor, task: Task) -> None:
 
 def _free_dependants(tx: Tx, actor: Actor, task: Task) -> None:
     for dependant in transitions.dependants(tx, task):
-        states = [state for _, state in transitions.unmet(tx, dependant)]
-        if dependant.reason == "dependency" and all(state in OPEN for state in states):
+        if dependant.reason != "dependency":
+            continue
+        if all(state in OPEN for _, state in transitions.unmet(tx, dependant)):
             transitions.unblock(tx, actor, dependant)
 
 

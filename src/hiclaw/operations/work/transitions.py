@@ -1,6 +1,6 @@
 """Moving a task to another state, with everything that follows from the move."""
 
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
@@ -19,11 +19,21 @@ from hiclaw.operations.repos import results as repo_results
 from hiclaw.operations.transcripts import conversations
 from hiclaw.operations.work import leases, reports
 
+MAX_PASSED_ON = 10  # questions of subtasks, in one report
+_OTHERS_REASONS = tuple(reason for reason in get_args(Reason) if reason not in COORDINATOR_REASONS)
 _tasks, _edges = TABLES[Task], TABLES[Dependency]
 _UNMET = (
     sa.select(_tasks.c.id, _tasks.c.state)
     .join(_edges, _edges.c.needs == _tasks.c.id)
     .where(_edges.c.task == sa.bindparam("task"), _tasks.c.state != "done")
+)
+# The newest dependency tends to end last, so the search seldom passes over those that are done.
+_NEEDED_STATE = sa.select(_tasks.c.state).where(_tasks.c.id == _edges.c.needs).scalar_subquery()
+_ANY_UNMET = (
+    sa.select(_edges.c.needs)
+    .where(_edges.c.task == sa.bindparam("task"), sa.literal_column("'done'") != _NEEDED_STATE)
+    .order_by(_edges.c.needs.desc())
+    .limit(sa.literal_column("1"))
 )
 
 
@@ -165,11 +175,17 @@ def release(tx: Tx, actor: Actor, task: Task) -> Task:
 
 
 def unmet(tx: Tx, task: Task) -> list[tuple[str, State]]:
-    return [(row.id, row.state) for row in tx.connection.execute(_UNMET, {"task": task.id})]
+    return [(other, state) for other, state in tx.rows(_UNMET, {"task": task.id})]
 
 
 def is_ready(tx: Tx, task: Task) -> bool:
-    return not shares.is_awaited(tx, task) and not unmet(tx, task) and _project_runs(tx, task)
+    return (
+        not shares.is_awaited(tx, task) and not _has_unmet(tx, task.id) and _project_runs(tx, task)
+    )
+
+
+def _has_unmet(tx: Tx, task_id: str) -> bool:
+    return bool(tx.rows(_ANY_UNMET, {"task": task_id}))
 
 
 def dependants(tx: Tx, task: Task) -> list[Task]:
@@ -178,9 +194,14 @@ def dependants(tx: Tx, task: Task) -> list[Task]:
 
 def has_moving_subtasks(tx: Tx, task: Task) -> bool:
     """Whether any subtask can get further without a decision by the one who delegated it."""
-    subtasks = tx.find(Task, parent=task.id, state=OPEN)
-    held_up = [sub for sub in subtasks if sub.reason in COORDINATOR_REASONS]
-    return any(sub.state != "waiting" or not held_up for sub in subtasks if sub not in held_up)
+    if not (subtask := tx.first(Task, parent=task.id, state=OPEN)):
+        return False
+    if subtask.state in MOVING or tx.first(Task, parent=task.id, state=MOVING):
+        return True
+    if not tx.first(Task, parent=task.id, state="blocked"):
+        return True
+    # Those that wait may be waiting for one that needs the decision.
+    return bool(tx.first(Task, parent=task.id, state="blocked", reason=_OTHERS_REASONS))
 
 
 def review_conversation_id(task: Task) -> str:
@@ -226,9 +247,10 @@ def _after_end(tx: Tx, actor: Actor, task: Task) -> None:
             why = phrase("Its parent task is done.")
         for subtask in tx.find(Task, parent=task.id, state=OPEN, order="-seq"):
             cancel(tx, actor, subtask.id, why)
-    for dependant in dependants(tx, task):
-        # An earlier dependant's release may have moved this one.
-        if (dependant := tx.one(Task, id=dependant.id)).state == "waiting":
+    for edge in tx.find(Dependency, needs=task.id):
+        if task.state == "done" and _has_unmet(tx, edge.task):
+            continue
+        if dependant := tx.first(Task, id=edge.task, state="waiting"):
             release(tx, SERVER, dependant)
     if task.state == "done":
         _report_done(tx, task)
@@ -282,7 +304,9 @@ def _report_halt(tx: Tx, actor: Actor, task: Task) -> None:
         )
     decision = task.state == "failed" or task.reason in ("question", "stuck")
     if task.reason in ("provider", "budget", "stuck"):
-        undecided = tx.find(Task, parent=task.id, state="blocked", reason=("question", "stuck"))
+        undecided = tx.find(
+            Task, parent=task.id, state="blocked", reason=("question", "stuck"), limit=MAX_PASSED_ON
+        )
         report = joined("\n\n", [report, *map(reports.halted, undecided)])
         decision |= bool(undecided)
     if actor.name != task.requester or task.parent:
