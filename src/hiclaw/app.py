@@ -16,6 +16,7 @@ from hiclaw.agents.model import Models
 from hiclaw.agents.outside import turn
 from hiclaw.agents.workspace import Surroundings
 from hiclaw.api import admin_files, application, monitoring, outage, published
+from hiclaw.api.connections import Connection
 from hiclaw.api.context import Services
 from hiclaw.api.logins import Logins
 from hiclaw.api.tunnel import Tunnel
@@ -216,6 +217,7 @@ async def _serve_http(services: Services, listener: socket.socket) -> None:
     guarded = outage.in_front_of(published.in_front_of(admitting, services), services.ledger)
     config = uvicorn.Config(
         monitoring.in_front_of(guarded),
+        http=Connection,
         log_config=None,
         lifespan="off",
         log_level="warning",

@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from hiclaw.domain.errors import Conflict
-from hiclaw.domain.records import Setting
+from hiclaw.domain.records import Delivery, Setting
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.joining import TERMS
 from hiclaw.ledger.migrate import is_of_records
@@ -46,3 +46,11 @@ async def test_a_failed_write_leaves_no_trace_and_spares_the_rest_of_its_batch(t
     assert signalled == kept
     assert {setting.name for setting in await ledger.read(Tx.find, Setting)} - {TERMS} == set(kept)
     await ledger.close()
+
+
+def test_no_migration_lets_a_row_number_be_used_again(books):
+    """The homeserver would take a delivery for the earlier one of that number, and drop it."""
+    books.run(lambda tx: tx.remove(Delivery))
+    first, second = (Delivery("manager", "members", 0) for _ in range(2))
+    books.run(lambda tx: (tx.add(first), tx.remove(Delivery), tx.add(second)))
+    assert second.seq > first.seq

@@ -20,6 +20,7 @@ from hiclaw.agents.tools.tool import Bench, Tool
 from hiclaw.agents.workspace import Surroundings
 from hiclaw.domain import guards
 from hiclaw.domain.budgets import OverBudget
+from hiclaw.domain.chat import MAX_MESSAGE_CHARS
 from hiclaw.domain.errors import LeaseLost
 from hiclaw.domain.records import Conversation, Json, Lease
 from hiclaw.domain.text import storable
@@ -190,7 +191,7 @@ class Draft:
     def add(self, words: str) -> None:
         self._parts.append(words)
         self.length += len(words)
-        if time.monotonic() - self._shown_at >= DRAFT_INTERVAL:
+        if self.length <= MAX_MESSAGE_CHARS and time.monotonic() - self._shown_at >= DRAFT_INTERVAL:
             self._shown_at = time.monotonic()
             self._show(storable("".join(self._parts)))
 

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hiclaw.api import admission
 from hiclaw.api.context import gateway_caller
 from hiclaw.domain import access
 from hiclaw.domain.errors import Refusal
@@ -17,7 +18,7 @@ from hiclaw.domain.json_weight import JsonWeigher
 from hiclaw.gateway.held_bodies import HeldBodies
 
 # Logging in, stopping and approving must work however full the server is.
-FREE_BYTES = 64 << 10
+FREE_BYTES, FREE_WEIGHT = 64 << 10, 128 << 10
 _COUNTED = "hiclaw.counted"
 
 
@@ -30,7 +31,7 @@ async def read(request: Request, *, is_json: bool = True) -> bytes:
 class GuardedApp(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
         """Middleware that is added would sit inside the size limit, and miss its refusal."""
-        return partial(_guard, super().build_middleware_stack())
+        return admission.in_front_of(partial(_guard, super().build_middleware_stack()))
 
 
 async def _guard(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
@@ -82,7 +83,8 @@ class _Body:
 
     async def _count(self, chunk: bytes, is_json: bool) -> None:
         self._uncounted += self._weigher.weigh(chunk) if is_json else len(chunk)
-        if self._size <= FREE_BYTES or not self._uncounted:
+        is_small = self._size <= FREE_BYTES and self._uncounted <= FREE_WEIGHT
+        if (is_small and not self._sender) or not self._uncounted:
             return
         self._sender = self._sender or (await gateway_caller(Request(self._scope))).actor
         is_admin = access.is_admin(self._sender)

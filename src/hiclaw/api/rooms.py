@@ -96,7 +96,7 @@ async def _follow(ledger: Ledger, secret: str, position: int, html: bool) -> Asy
             drafts[signal.key, orjson.loads(signal.detail)["sender"]] = signal.detail
         woken.set()
 
-    def read(tx: Tx, after: int, drafted: Drafts) -> tuple[int, bytes]:
+    def read(tx: Tx, after: int, drafted: Drafts) -> tuple[int, bytes, bool]:
         # Rights can change, and tokens be revoked, while a stream is open.
         actor = credentials.authenticate(tx, secret)
         reached, page = audit.following(tx, actor, after)
@@ -108,18 +108,18 @@ async def _follow(ledger: Ledger, secret: str, position: int, html: bool) -> Asy
         for (room, _), draft in drafted.items():
             if access.reads_room(actor, tx.one(Room, id=room)):
                 frames.append(b"event: draft\ndata: %b\n\n" % draft.encode())
-        return reached, b"".join(frames)
+        return reached, b"".join(frames), reached < audit.latest(tx)
 
     yield b"retry: 1000\nid: %d\nevent: ready\ndata: {}\n\n" % position
     with ledger.signals.listening(on_signal, "event", "draft"), suppress(Unauthenticated):
         while True:
             woken.clear()
-            drafted, before = dict(drafts), position
+            drafted = dict(drafts)
             drafts.clear()
-            position, frames = await ledger.read(read, position, drafted)
+            position, frames, has_more = await ledger.read(read, position, drafted)
             if frames:
                 yield frames
-            if position - before < audit.PAGE:
+            if not has_more:
                 try:
                     await asyncio.wait_for(woken.wait(), KEEP_ALIVE_SECONDS)
                 except TimeoutError:

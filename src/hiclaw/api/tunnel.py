@@ -8,15 +8,15 @@ from importlib import import_module
 import uvicorn
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
 from hiclaw.agents.outside.desk import OPEN_DESKS, Desk
 from hiclaw.agents.outside.home import TOOLS_PATH
+from hiclaw.api.connections import Connection
 from hiclaw.gateway.gateway import Caller
 
 
-class _Protocol(HttpToolsProtocol):
+class _Protocol(Connection):
     closed: asyncio.Event
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -1,17 +1,18 @@
 """Running a task's checks on its frozen hand-in, in a sandbox that no agent has touched."""
 
-import asyncio
 import os
 
 from hiclaw.control.integrator import Integrator
 from hiclaw.domain import keys, shell, text
 from hiclaw.domain.access import Actor
+from hiclaw.domain.fairness import Party
 from hiclaw.domain.mounts import Mount, Placed
 from hiclaw.domain.records import Lease, Task
 from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.git.checkouts import Placement
 from hiclaw.gateway.git.repositories import Repositories
+from hiclaw.gateway.seats import Seats
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
@@ -25,6 +26,7 @@ from hiclaw.sandbox.stream import GuestError, SandboxLost
 from hiclaw.sandbox.working_copy import WorkingCopy
 
 TRIES = 3
+CHECKS_PER_CORE = 4
 MAX_OUTPUT_CHARS = 6000
 
 
@@ -35,7 +37,7 @@ class Checker:
         self._ledger, self._sandboxes, self._doors = ledger, sandboxes, doors
         self.integrator = Integrator(repositories, self._run_on_commit)
         # Checks have a time limit, so too many at once would fail work that is good.
-        self._slots = asyncio.Semaphore(4 * (os.cpu_count() or 1))
+        self._slots = Seats(CHECKS_PER_CORE * (os.cpu_count() or 1))
 
     async def check(self, lease: Lease) -> None:
         task, mounts, contents = await self._ledger.read(_hand_in, lease.task)
@@ -75,7 +77,7 @@ class Checker:
         contents: dict[str, Placed],
         checkout: Placement | None = None,
     ) -> Verdict:
-        async with self._slots:
+        async with self._slots.held(Party(task.person, task.team)):
             blueprint = await self._ledger.read(blueprints.on_the_server, task.assignee)
             blueprint = checkout.added_to(blueprint) if checkout else blueprint
             copy = WorkingCopy(await self._sandboxes.start(blueprint), self._ledger.bodies)

@@ -10,11 +10,13 @@ import structlog
 
 from hiclaw import stopping
 from hiclaw.domain.errors import LeaseLost
+from hiclaw.domain.fairness import FairLine
 from hiclaw.domain.records import Lease
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
+from hiclaw.ledger.write_queue import going_first
 from hiclaw.operations.transcripts import turns
 from hiclaw.operations.work import dispatch, hand_in, leases
 from hiclaw.telemetry import observing
@@ -37,26 +39,35 @@ class Dispatcher:
         self._running: dict[str, asyncio.Task[None]] = {}
         self._woken = asyncio.Event()
         # Dicts as ordered sets, so that agents are served in the order they were called.
+        self._chats: dict[str, None] = {}
         self._agents: dict[str, None] = {}
         self._checks: dict[str, None] = {}
-        self._short_of_slots: dict[str, None] = {}
+        self._short_of_slots = FairLine[str]()
         self._left_before: set[Signal] = set()
         self._look_everywhere = True
 
     async def run(self) -> None:
-        with self._ledger.signals.listening(self._on_signal, "work", "check", "revoked"):
+        topics = self._ledger.signals.listening(self._on_signal, "work", "check", "revoked")
+        with topics, going_first():
             renewing = asyncio.create_task(self._renew())
             try:
                 while True:
                     self._woken.clear()
                     await self._claim_safely()
-                    if not (self._agents or self._checks or self._look_everywhere):
+                    if not self._has_more():
                         await self._woken.wait()
             finally:
                 pending = [renewing, *self._running.values()]
                 for task in pending:
                     task.cancel()
                 await asyncio.gather(*pending, return_exceptions=True)
+
+    def _has_more(self) -> bool:
+        called = self._chats or self._agents or self._checks or self._look_everywhere
+        return bool(called or (self._short_of_slots and self._free_slots() > 0))
+
+    def _free_slots(self) -> int:
+        return self._ledger.settings.max_turns - len(self._running)
 
     def _on_signal(self, signal: Signal) -> None:
         if signal.topic == "revoked":
@@ -66,7 +77,7 @@ class Dispatcher:
         if signal.topic == "check":
             self._checks[signal.key] = None
         elif signal.key:
-            self._agents[signal.key] = None
+            (self._chats if signal.detail == "room" else self._agents)[signal.key] = None
         else:
             self._look_everywhere = True
         self._woken.set()
@@ -81,21 +92,17 @@ class Dispatcher:
 
     async def _claim(self) -> None:
         if stopping.asked.is_set():
-            self._agents, self._checks, self._look_everywhere = {}, {}, False
+            self._chats, self._agents, self._checks = {}, {}, {}
+            self._short_of_slots, self._look_everywhere = FairLine(), False
         if self._look_everywhere:
             self._look_everywhere = False
             agents, checks = await self._ledger.read(dispatch.backlog)
             self._agents |= dict.fromkeys(agents)
             self._checks |= dict.fromkeys(checks)
-        # People's chats need no slot, so they are answered however many tasks run.
-        slots = self._ledger.settings.max_turns - len(self._running)
         claims = []
         left: Counter[str] = Counter()
-        for name in _take(self._agents):
-            may_start = slots > 0
-            slots -= 1
-            if not may_start:
-                self._short_of_slots[name] = None
+        called = self._next_agents()
+        for name, may_start in called.items():
             claim = partial(
                 dispatch.claim_turns, holder=self._holder, name=name, with_task=may_start
             )
@@ -103,13 +110,28 @@ class Dispatcher:
         for task_id in _take(self._checks):
             claim = partial(dispatch.claim_check, holder=self._holder, task_id=task_id)
             claims.append(self._unless_left(Signal("check", task_id), claim, left))
+        if short := [name for name, may_start in called.items() if not may_start]:
+            claims.append(self._line_up(short))
         results = await asyncio.gather(*claims, return_exceptions=True)
         for claimed in results:
             for lease in claimed if isinstance(claimed, list) else ():
                 self._start(lease)
-        self._offer_free_slots()
         if failure := next((r for r in results if isinstance(r, BaseException)), None):
             raise failure
+
+    def _next_agents(self) -> dict[str, bool]:
+        """With whether each gets a slot. Chats need none, so are served however many tasks run."""
+        free, called = self._free_slots(), dict[str, bool]()
+        while self._short_of_slots and len(called) < min(free, CLAIMS_AT_ONCE):
+            called[self._short_of_slots.take()] = True
+        for name in (*_take(self._chats), *_take(self._agents)):
+            called.setdefault(name, len(called) < free and not self._short_of_slots)
+        return called
+
+    async def _line_up(self, names: list[str]) -> list[Lease]:
+        for party, name in await self._ledger.write(dispatch.short_of_slots, names):
+            self._short_of_slots.join(party, name)
+        return []
 
     def _unless_left(
         self, call: Signal, claim: Callable[[Tx], list[Lease]], left: Counter[str]
@@ -133,23 +155,18 @@ class Dispatcher:
 
         return self._ledger.write(fairly)
 
-    def _offer_free_slots(self) -> None:
-        free = self._ledger.settings.max_turns - len(self._running)
-        if waiting := _take(self._short_of_slots, max(free, 0)):
-            self._agents = dict.fromkeys(waiting) | self._agents
-            self._woken.set()
-
     def _start(self, lease: Lease) -> None:
         def forget(_: object) -> None:
             del self._running[lease.token]
-            self._offer_free_slots()
+            if self._short_of_slots:
+                self._woken.set()
 
         self._running[lease.token] = asyncio.create_task(self._work(lease), name=lease.scope)
         self._running[lease.token].add_done_callback(forget)
 
     async def _work(self, lease: Lease) -> None:
         try:
-            with observing.work(lease):
+            with observing.work(lease), going_first(lease.task is None):
                 await (self._run_turn if lease.agent else self._run_check)(lease)
         except LeaseLost:
             if stopping.asked.is_set():
@@ -181,8 +198,8 @@ class Dispatcher:
                 log.exception("could not renew leases")
 
 
-def _take(queue: dict[str, None], most: int = CLAIMS_AT_ONCE) -> list[str]:
-    taken = [name for name, _ in zip(queue, range(most), strict=False)]
+def _take(queue: dict[str, None]) -> list[str]:
+    taken = [name for name, _ in zip(queue, range(CLAIMS_AT_ONCE), strict=False)]
     for name in taken:
         del queue[name]
     return taken

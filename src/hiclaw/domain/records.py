@@ -153,6 +153,7 @@ class Delivery:
     priority: int
     message: int | None = None
     handle: str | None = None
+    goes_next: bool = False  # it was let past a long queue
     seq: int = 0
 
 

@@ -39,6 +39,11 @@ class ProviderError(Refusal):
         self.status, self.transient = status, transient
         self.body = error_body(message, "api_error" if status >= 500 else "invalid_request_error")
         self.retry_after: float | None = None
+        self.crowded_out = False  # by other calls of ours, so it is worth waiting for a seat
+
+    @property
+    def is_busy(self) -> bool:
+        return self.status == 429 and self.transient
 
 
 class ContextOverflow(ProviderError):

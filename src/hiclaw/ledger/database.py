@@ -1,15 +1,14 @@
 """The ledger: one writer thread with group commit, and readers beside it.
 
-Writes run in the order they were submitted. Those that queued up during one commit share the
-next, each under its own savepoint. A write's result and signals reach the event loop only once it
-is on disk. A write still commits if the task that awaited it was cancelled.
+Writes run in the order they were submitted, except that people's go first. Those that queued up
+during one commit share the next, each under its own savepoint. A write's result and signals reach
+the event loop only once it is on disk. A write still commits if its task was cancelled.
 
 While PostgreSQL is away, reads and writes wait for it. One that was cut off runs again, so an
 operation must do nothing outside the ledger that it could not do twice.
 """
 
 import asyncio
-import queue
 import secrets
 import threading
 import time
@@ -28,6 +27,7 @@ from hiclaw.ledger.peers import Peers
 from hiclaw.ledger.presence import Presence
 from hiclaw.ledger.signals import Signal, Signals
 from hiclaw.ledger.transaction import Tx
+from hiclaw.ledger.write_queue import WriteQueue
 from hiclaw.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
-MAX_BATCH = 64
 
 
 class Ledger:
@@ -64,7 +63,7 @@ class Ledger:
             opened.callback(self._database.close)
             self._opened = opened.pop_all()
         self._loop = asyncio.get_running_loop()
-        self._writes: queue.SimpleQueue[Write | None] = queue.SimpleQueue()
+        self._writes = WriteQueue()
         self._writer = threading.Thread(target=self._write_batches, name="ledger", daemon=True)
         self._writer.start()
 
@@ -94,7 +93,7 @@ class Ledger:
 
     async def close(self) -> None:
         self.stop_waiting()
-        self._writes.put(None)
+        self._writes.close()
         await asyncio.to_thread(self._writer.join)
         self._opened.close()
 
@@ -102,14 +101,8 @@ class Ledger:
         return Tx(connection, self.settings, self.bodies, self.clock(), self.server)
 
     def _write_batches(self) -> None:
-        closing = False
-        while not closing:
-            taken = [self._writes.get()]
-            while len(taken) < MAX_BATCH and not self._writes.empty():
-                taken.append(self._writes.get())
-            closing = None in taken
-            if batch := [write for write in taken if write]:
-                self._loop.call_soon_threadsafe(self._announce, batch, self._database.commit(batch))
+        for batch in self._writes.batches():
+            self._loop.call_soon_threadsafe(self._announce, batch, self._database.commit(batch))
 
     def _announce(self, batch: list[Write], signals: list[Signal]) -> None:
         for write in batch:

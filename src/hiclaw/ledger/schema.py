@@ -18,6 +18,7 @@ from hiclaw.domain import (
     personal_records,
     records,
     repo_records,
+    rota_records,
     shared_records,
 )
 
@@ -72,7 +73,7 @@ _table(records.Message, "messages", "seq", "room seq", "thread seq", unique=("ma
 _table(personal_records.ReadMark, "read_marks", "person room")
 _table(notification_records.Channel, "channels", "person kind")
 _table(notification_records.Notification, "notifications", "seq", "person channel seq")
-_table(records.Delivery, "outbox", "seq", "room seq")
+_table(records.Delivery, "outbox", "seq", "room seq", "room priority seq")
 _table(matrix_records.Arrival, "matrix_arrivals", "seq", "waits room seq", unique=("event_id",))
 _table(matrix_records.MatrixKey, "matrix_keys", "owner kind name")
 _table(records.Event, "events", "seq", "task seq")
@@ -81,6 +82,7 @@ _table(
     "tasks",
     "seq",
     "assignee state",
+    "assignee state person priority seq",
     "state",
     "parent state",
     "origin state",
@@ -90,6 +92,7 @@ _table(
     "requester finished_at",
     unique=("id", "idempotency_key"),
 )
+_table(rota_records.Rota, "rotas", "agent")
 _table(attempt_records.Attempt, "attempts", "task number")
 _table(records.Dependency, "dependencies", "task needs", "needs")
 _table(records.Project, "projects", "id")

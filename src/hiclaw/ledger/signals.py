@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 Topic = Literal[
     "event",  # the event log grew
-    "work",  # key: an agent with something to do, or none for everyone
+    "work",  # key: an agent with something to do, or none for everyone; detail: `room` for a chat
     "check",  # key: a task to check
     "revoked",  # key: a lease's token
     "model",  # key: an agent whose model changed, or none for the provider

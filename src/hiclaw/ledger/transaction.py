@@ -45,7 +45,7 @@ def above(value: float | str) -> Match:
     return Match(">", value)
 
 
-def below(value: float) -> Match:
+def below(value: float | str) -> Match:
     return Match("<", value)
 
 

@@ -14,6 +14,7 @@ from hiclaw.domain.records import SYSTEM, Account, Json, Message, Room, Setting
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
+from hiclaw.ledger.write_queue import going_first
 from hiclaw.matrix import content, reading
 from hiclaw.matrix.client import UNREACHABLE, MatrixClient, MatrixError
 from hiclaw.matrix.homeserver import SERVICE_ID
@@ -48,7 +49,8 @@ _RECENT_MESSAGES = {
 
 async def receive(ledger: Ledger, events: list[Json]) -> None:
     """Returns once the events are on disk. Our own echoes cost no write."""
-    await asyncio.gather(*(ledger.write(_arrive, event) for event in events if _is_news(event)))
+    with going_first():
+        await asyncio.gather(*(ledger.write(_arrive, event) for event in events if _is_news(event)))
 
 
 def _is_news(event: Json) -> bool:

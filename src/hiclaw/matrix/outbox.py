@@ -1,12 +1,23 @@
 """The ledger's side of sending: what a room is owed next, and recording that it was sent."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
 
 from hiclaw.domain.records import SYSTEM, Account, Delivery, Message, Room, Setting, Task
-from hiclaw.ledger.transaction import Tx
+from hiclaw.ledger.schema import TABLES
+from hiclaw.ledger.transaction import Tx, below
 from hiclaw.operations.messaging import messages
 
 SERVER_NAME = "HiClaw"
+LONG_QUEUE = 50
+_outbox = TABLES[Delivery]
+_OWED = (
+    sa.select(_outbox.c.room, sa.func.min(_outbox.c.priority))
+    .group_by(_outbox.c.room)
+    .order_by(sa.func.min(_outbox.c.seq))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,18 +43,17 @@ class Job:
 
 def backlog(tx: Tx) -> dict[str, int]:
     """Each room that is owed something, with its most urgent priority."""
-    owed: dict[str, int] = {}
-    for delivery in tx.find(Delivery, order="seq"):
-        owed[delivery.room] = min(owed.get(delivery.room, delivery.priority), delivery.priority)
-    return owed
+    return {row[0]: row[1] for row in tx.rows(_OWED, {})}
 
 
 def next_job(tx: Tx, room_id: str) -> Job | None:
-    """In order, except that an edit never holds up a message."""
-    ordered = ("send", "members", "logout")
-    delivery = tx.first(Delivery, room=room_id, action=ordered, order="seq") or tx.first(
-        Delivery, room=room_id, order="seq"
-    )
+    """In order, except that an edit never holds up a message, nor a long queue an urgent one."""
+    delivery = _first_of(tx, room_id, messages.URGENT)
+    if not (delivery and delivery.goes_next):
+        ordered = ("send", "members", "logout")
+        delivery = tx.first(Delivery, room=room_id, action=ordered, order="seq") or tx.first(
+            Delivery, room=room_id, order="seq"
+        )
     if delivery is None:
         return None
     room = tx.one(Room, id=room_id)
@@ -81,6 +91,24 @@ def finish(tx: Tx, job: Job, event_id: str | None, body_sent: str | None) -> int
         if (message.kind == "progress" or message.edited_at) and message.body != body_sent:
             tx.add(Delivery(message.room, "edit", messages.BACKGROUND, message.seq))
     for priority in (messages.URGENT, messages.NORMAL, messages.BACKGROUND):
-        if tx.first(Delivery, room=job.room.id, priority=priority):
+        if waiting := _first_of(tx, job.room.id, priority):
+            if priority == messages.URGENT and _may_pass(tx, waiting):
+                # Decided here, with nothing under way, so that a send in doubt is always the next.
+                tx.change(waiting, goes_next=True)
             return priority
     return None
+
+
+def _first_of(tx: Tx, room_id: str, priority: int) -> Delivery | None:
+    return tx.first(Delivery, room=room_id, priority=priority, order="seq")
+
+
+def _may_pass(tx: Tx, urgent: Delivery) -> bool:
+    """Not ahead of a change of members, nor of what it answers and must be linked to."""
+    ahead: dict[str, Any] = {"room": urgent.room, "seq": below(urgent.seq)}
+    is_long = len(tx.find(Delivery, limit=LONG_QUEUE, **ahead)) == LONG_QUEUE
+    if not is_long or tx.first(Delivery, priority=messages.BACKGROUND, action="members", **ahead):
+        return False
+    message = tx.one(Message, seq=urgent.message) if urgent.message else None
+    answered = filter(None, (message.reply_to, message.thread)) if message else ()
+    return all(tx.one(Message, seq=seq).matrix_id for seq in answered)

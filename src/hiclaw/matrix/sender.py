@@ -1,7 +1,7 @@
 """Feeding Matrix from the outbox: in order within a room, most urgent room first, and once.
 
 A room has one delivery under way at a time, and it is recorded before the next begins. So after a
-crash or an error only a room's oldest delivery can have arrived unrecorded, and that one is looked
+crash or an error only a room's next delivery can have arrived unrecorded, and that one is looked
 up before it is sent again.
 """
 

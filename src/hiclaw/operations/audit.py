@@ -6,7 +6,7 @@ from hiclaw.domain.records import Event, Json, Message, Room, Task
 from hiclaw.ledger.transaction import Tx, above, below, under
 from hiclaw.operations.messaging import messages
 
-PAGE = 200
+PAGE, PAGE_CHARS = 200, 100_000
 
 
 def search(tx: Tx, actor: Actor, limit: int, before: int | None, asked: Json) -> list[Json]:
@@ -25,10 +25,13 @@ def latest(tx: Tx) -> int:
 
 
 def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
-    """The next page of what the actor may see, and how far the log was read."""
+    """How far the log was read, and the next page of what the actor may see."""
     page = tx.find(Event, seq=above(after), order="seq", limit=PAGE)
-    shown = []
+    shown, chars = [], 0
     for event in page:
+        if chars > PAGE_CHARS:  # a reader that stalls keeps its page in memory
+            break
+        after = event.seq
         if event.room:
             visible = access.reads_room(actor, tx.one(Room, id=event.room))
         elif event.task:
@@ -38,9 +41,10 @@ def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
         if visible and event.type.startswith("message."):
             message = messages.view(tx.one(Message, seq=int(event.subject)))
             shown.append(view(event) | {"message": message})
+            chars += len(message["body"])
         elif visible:
             shown.append(view(event))
-    return page[-1].seq if page else after, shown
+    return after, shown
 
 
 def _own(tx: Tx, event: Event) -> bool:

@@ -37,6 +37,7 @@ class Profile(Body):
     models: Annotated[list[ModelName], Field(max_length=1000)] = []  # routed here by name
     apis: Annotated[list[Api], Field(min_length=1, max_length=2)] = ["openai"]
     context_window: Annotated[int, Field(ge=0, le=100_000_000)] = 0  # 0: the provider checks
+    calls_at_once: Annotated[int, Field(ge=0, le=10_000)] = 0  # 0: until it answers 429
     limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     stream_options: bool = True  # whether it takes the field that asks for a stream's usage
     # These shape the native agents' requests only.
@@ -74,7 +75,8 @@ PRESETS: dict[str, Json] = {
         "vision": True,
     },
     "openrouter": {"baseUrl": "https://openrouter.ai/api/v1", "cachedModels": ["anthropic/*"]},
-    "ollama": {"baseUrl": "http://127.0.0.1:11434/v1", "contextWindow": 4096},
+    # It queues what it cannot serve, so a person's call would wait behind every task's.
+    "ollama": {"baseUrl": "http://127.0.0.1:11434/v1", "contextWindow": 4096, "callsAtOnce": 4},
     "llama.cpp": {"baseUrl": "http://127.0.0.1:8080/v1"},
     "azure": {"limitField": "max_completion_tokens"},
     "higress": {"apis": ["openai", "anthropic"]},

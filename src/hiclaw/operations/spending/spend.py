@@ -2,7 +2,8 @@
 
 A call that is short only because of others' reservations queues. It is then an open ModelCall
 that is not `estimated`, whose scopes are the meters it waits on. Later calls leave room for it
-there, so none starves, and only a change to those meters wakes it.
+there, so none starves, and only a change to those meters wakes it. A reply to a person queues
+ahead of the rest.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from hiclaw.domain import budgets
+from hiclaw.domain import budgets, fairness
 from hiclaw.domain.access import Actor
 from hiclaw.domain.budgets import NANO, Bound, OverBudget
 from hiclaw.domain.errors import Conflict
@@ -26,6 +27,7 @@ _calls = TABLES[ModelCall]
 _QUEUED = _calls.c.open & ~_calls.c.estimated
 _QUEUE = sa.select(_calls).where(_QUEUED).order_by(_calls.c.at, _calls.c.id)
 _CALL_AND_QUEUE = sa.select(_calls).where((_calls.c.id == sa.bindparam("call")) | _QUEUED)
+_AT_THE_FRONT = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +96,8 @@ def reserve(
         raise
     queue = _queue(tx)
     place = next((call for call in queue if call.id == call_id), None)
-    ahead = queue[: queue.index(place)] if place else queue
+    since = _AT_THE_FRONT if fairness.answers_a_person(actor) else tx.now
+    ahead = queue[: queue.index(place)] if place else [c for c in queue if c.at <= since]
     crowded = budgets.crowded([_with_claims(meter, ahead) for meter in held], bound, output)
     scopes, money = [meter.scope for meter in held], bound.cost(output)
     who = (actor.name, actor.person.name, actor.task)
@@ -107,7 +110,7 @@ def reserve(
         tx.remove(ModelCall, id=call_id)
     if crowded:
         waits_on = sorted({*crowded, *(place.scopes if place else ())})
-        tx.add(replace(call, estimated=False, scopes=waits_on, at=(place or call).at))
+        tx.add(replace(call, estimated=False, scopes=waits_on, at=place.at if place else since))
         return None
     meters.add(tx, scopes, reserved=(bound.input_tokens + output, money or 0))
     tx.add(call)

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from hiclaw.domain import access, transcript
+from hiclaw.domain import access, guards, transcript
+from hiclaw.domain.errors import TooFast
 from hiclaw.domain.records import Approval, Conversation, Entry, Pending, Room, Task
 from hiclaw.domain.transcript import Result, Stored
+from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import directory
 from hiclaw.operations.work import leases
@@ -39,14 +41,29 @@ def deliver(
     from_person: bool = False,
 ) -> None:
     """Add text for the next step. Without `wakes` it waits for a turn that comes anyway."""
+    if from_person:
+        _require_room_for_more(tx, conversation, person)
     tx.add(Pending(conversation.id, text, person, wakes, hops, from_person))
     if wakes and conversation.kind != "task":
         wake(tx, conversation)
 
 
+def _require_room_for_more(tx: Tx, conversation: Conversation, person: str) -> None:
+    """People's words all join the next step, so they cannot be left to pile up."""
+    unread = {"conversation": conversation.id, "person": person, "wakes": True, "from_person": True}
+    if tx.count(Pending, **unread) >= guards.MAX_UNREAD_MESSAGES:
+        raise TooFast(
+            phrase(
+                "{agent} has yet to read {count} messages, and takes no more until it has.",
+                agent=conversation.agent,
+                count=guards.MAX_UNREAD_MESSAGES,
+            )
+        )
+
+
 def wake(tx: Tx, conversation: Conversation) -> None:
     tx.change(conversation, due=True, stalled=False)
-    tx.signal("work", conversation.agent)
+    tx.signal("work", conversation.agent, conversation.kind)
 
 
 def append(tx: Tx, conversation_id: str, item: Stored) -> None:
@@ -85,7 +102,7 @@ def end_turn(tx: Tx, conversation: Conversation, why: str = "The turn ended firs
         progress=None,
         recent_calls=[],
     )
-    tx.signal("work", conversation.agent)
+    tx.signal("work", conversation.agent, "room" if due else "")
     if conversation.kind == "room":
         note(tx, conversation, compact=None)
     if conversation.kind == "room" and (conversation.in_turn or conversation.due):

@@ -1,20 +1,35 @@
 """Claiming work under a lease, and putting back what a dead holder left."""
 
-from hiclaw.domain import access
+from typing import Any
+
+import sqlalchemy as sa
+
+from hiclaw.domain import access, fairness
 from hiclaw.domain.access import SERVER
+from hiclaw.domain.fairness import Party
 from hiclaw.domain.records import Account, Conversation, Lease, Task
+from hiclaw.domain.rota_records import Rota
 from hiclaw.domain.transcript import Heard
+from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx, below
 from hiclaw.operations import directory
 from hiclaw.operations.transcripts import background, conversations
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import leases, placement, reports, transitions
 
+_tasks = TABLES[Task]
+_AWAITED = (
+    sa.select(_tasks.c.assignee)
+    .where(_tasks.c.state == "queued")
+    .group_by(_tasks.c.assignee)
+    .order_by(sa.func.max(_tasks.c.priority).desc(), sa.func.min(_tasks.c.seq))
+)
+
 
 def backlog(tx: Tx) -> tuple[list[str], list[str]]:
     """The agents that have work, and the tasks that need a check."""
     agents = [conversation.agent for conversation in tx.find(Conversation, due=True)]
-    agents += [task.assignee for task in tx.find(Task, state="queued", order="-priority seq")]
+    agents += [name for (name,) in tx.rows(_AWAITED, {})]
     checks = [task.id for task in tx.find(Task, state="checking", order="seq")]
     return list(dict.fromkeys(agents)), checks
 
@@ -26,15 +41,59 @@ def claim_turns(tx: Tx, holder: str, name: str, with_task: bool) -> list[Lease]:
         return []
     if switches.is_on(tx, "paused") or placement.is_elsewhere(tx, agent, holder):
         return []
-    due = tx.find(Conversation, agent=name, due=True)
-    if with_task and not tx.first(Task, assignee=name, state="running"):
-        task = tx.first(Task, assignee=name, state="queued", order="-priority seq")
-        if task:
-            due.append(_start(tx, agent, task))
+    due = _due(tx, name)
+    if with_task and (firsts := _next_of_each_person(tx, name)):
+        due.append(_start(tx, agent, _in_turn(tx, name, firsts)))
     claimed = [leases.take(tx, owed.id, holder, name, owed.task) for owed in due]
     if any(claimed):
         tx.change(agent, asleep=False, active_at=tx.now)
     return [lease for lease in claimed if lease]
+
+
+def short_of_slots(tx: Tx, names: list[str]) -> list[tuple[Party, str]]:
+    """Those of the agents that could start a task, once for each person who waits for it."""
+    return [
+        (Party(task.person, task.team), name)
+        for name in names
+        for task in _next_of_each_person(tx, name)
+    ]
+
+
+def _due(tx: Tx, name: str) -> list[Conversation]:
+    """Reviews can pile up while their reviewer is stopped, and must not all start at once."""
+    most = tx.settings.max_turns
+    due = tx.find(Conversation, agent=name, due=True, limit=most + 1)
+    if len(due) <= most:
+        return due
+    chats = tx.find(Conversation, agent=name, due=True, kind="room")
+    reviews = tx.find(Conversation, agent=name, due=True, kind="review", order="id", limit=most)
+    return chats + reviews
+
+
+def _next_of_each_person(tx: Tx, name: str) -> list[Task]:
+    """None while the agent runs a task. The cost does not grow with the length of its queue."""
+    if tx.first(Task, assignee=name, state="running"):
+        return []
+    queued: dict[str, Any] = {"assignee": name, "state": "queued"}
+    if len(few := tx.find(Task, limit=2, **queued)) < 2:
+        return few
+    firsts: list[Task] = []
+    others = queued
+    while top := tx.first(Task, order="-person -priority -seq", **others):
+        firsts += tx.find(
+            Task, person=top.person, priority=top.priority, order="seq", limit=1, **queued
+        )
+        others = queued | {"person": below(top.person)}
+    return firsts
+
+
+def _in_turn(tx: Tx, name: str, firsts: list[Task]) -> Task:
+    if len(firsts) == 1:
+        return firsts[0]
+    rota = tx.first(Rota, agent=name) or tx.add(Rota(name))
+    task, after = fairness.choose(rota, firsts)
+    tx.change(rota, served=after.served, jumps=after.jumps)
+    return task
 
 
 def _start(tx: Tx, agent: Account, task: Task) -> Conversation:

@@ -291,6 +291,8 @@ def _report_halt(tx: Tx, actor: Actor, task: Task) -> None:
     else:
         audience = task.report_room
     body = phrase("{report}\n\n{advice}", report=report, advice=reports.advice(task)).strip()
+    # One cause can bring thousands of these, and replies to people must not wait behind them.
+    in_bulk = task.state == "cancelled" or task.reason in ("dependency", "provider", "budget")
     for room_id in dict.fromkeys([task.work_room, audience]):
         asks = room_id == audience and actor.name != task.person and task.state != "cancelled"
         to = task.requester if task.parent and audience == task.report_room else task.person
@@ -300,6 +302,7 @@ def _report_halt(tx: Tx, actor: Actor, task: Task) -> None:
             body,
             to=to if asks else None,
             task=task.id,
+            priority=messages.NORMAL if in_bulk else messages.URGENT,
             news="failed" if task.state == "failed" else "waiting",
         )
     decision = task.state == "failed" or task.reason in ("question", "stuck")
