@@ -5,6 +5,8 @@ import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from hiclaw.demo.scripted_model import call
 from tests.support import released
 from tests.support.matrix import MatrixUser
@@ -54,9 +56,11 @@ def test_a_backup_taken_amid_chat_shows_each_message_once_in_matrix(model, tmp_p
         new.api.wait_task(new.api.new_task("ada"), "done", timeout=90)
 
 
-def test_the_first_release_s_work_carries_on(model, tmp_path):
+@pytest.mark.parametrize("version", released.FORMATS)
+def test_an_earlier_release_s_work_carries_on(model, tmp_path, version):
     server = Server(tmp_path, model)
-    passwords = released.unpack("0001", server.data, model.url)
+    model.requests.clear()
+    passwords = released.unpack(version, server.data, model.url)
     token = (server.data / "cli-token").read_text().strip()
     deploy = call("bash", command="echo deployed >> log.txt")
     model.scripts |= {name: in_turn(SUBMIT) for name in ("ada", "cy", "dee")}

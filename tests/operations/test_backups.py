@@ -18,6 +18,7 @@ from hiclaw.ledger import text_search
 from hiclaw.ledger.backups import archive, making, places, restoring
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
+from tests.support import released
 from tests.support.backups import backed_up, files_of, restore, rich_folder, rows_of, settings_for
 from tests.support.server import PROVIDER_KEY
 
@@ -189,8 +190,9 @@ def test_a_damaged_body_is_reported_and_spoils_nothing_else(tmp_path):
     assert len(list(tmp_path.glob("b/files/??/*"))) == len(rest)
 
 
-async def test_the_first_format_opens_whole_after_a_backup_that_undoes_it(tmp_path):
-    settings = rich_folder(tmp_path / "a", upgraded=False)
+@pytest.mark.parametrize("version", released.FORMATS)
+async def test_each_format_opens_whole_after_a_backup_that_undoes_it(tmp_path, version):
+    settings = rich_folder(tmp_path / "a", upgraded=False, version=version)
     before = rows_of(settings)
     await Ledger(settings).close()
     after = rows_of(settings)
@@ -200,7 +202,7 @@ async def test_the_first_format_opens_whole_after_a_backup_that_undoes_it(tmp_pa
         assert all(old.items() <= new.items() for old, new in pairs), table
     (spare,) = [row for row in after["providers"] if row["name"] == "spare"]
     assert Vault(settings.data_dir).open(spare["sealed_key"]) == PROVIDER_KEY
-    content = (tmp_path / "a/backups/format-0001.tar.gz").read_bytes()
+    content = (tmp_path / f"a/backups/format-{version}.tar.gz").read_bytes()
     with pytest.raises(Conflict, match="no file bodies"):
         restore(settings_for(tmp_path / "b"), content)
     assert restore(settings, content, replace=True, keep_format=True).lacking == []

@@ -15,8 +15,8 @@ def settings_for(folder, **more):
     return Settings(data_dir=folder, **{"database_url": "", "timezone": "UTC"} | more)
 
 
-def rich_folder(folder, upgraded=True):
-    released.unpack("0001", folder)
+def rich_folder(folder, upgraded=True, version="0001"):
+    released.unpack(version, folder)
     settings = settings_for(folder)
     if upgraded:
         engine = open_engine(settings)

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 HERE = Path(__file__).parent
+FORMATS = sorted(path.name for path in HERE.glob("[0-9]*"))
 
 
 def unpack(version, folder, model_url="http://model.invalid/v1"):

@@ -4,6 +4,7 @@ PYTHONPATH=src:. python record.py SCRATCH_FOLDER OUTPUT_FOLDER
 """
 
 import json
+import socket
 import sqlite3
 import sys
 from pathlib import Path
@@ -81,7 +82,10 @@ def record(scratch, output):
     data = server.data
     ledger = sqlite3.connect(data / "ledger.db")
     output.mkdir(exist_ok=True)
-    script = "".join(f"{line}\n" for line in ledger.iterdump())
+    # The text index is whole in its shadow tables, and cannot be written to while it is loaded.
+    of_index = 'INSERT INTO "passage_words" '
+    script = "".join(f"{line}\n" for line in ledger.iterdump() if not line.startswith(of_index))
+    script = script.replace(f"{socket.gethostname()}:{data}", "host:data")
     (output / "ledger.sql").write_text(script.replace(server.model.url, "MODEL_URL"))
     paths = [data / "secret.key", data / "cli-token", data / "admin-password"]
     paths += sorted(data.glob("files/??/*"))
