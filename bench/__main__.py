@@ -16,7 +16,9 @@ from bench import (
     materials,
     postgres,
     repos,
+    sandboxes,
     scale,
+    sweep,
 )
 from bench.tools import fsync_milliseconds
 
@@ -38,6 +40,8 @@ MEASURES = {
     "chat": console_chat.at_scale,
     "work": console_work.at_scale,
     "materials": materials.copies_and_search,
+    "sandboxes": sandboxes.each_backend,
+    "sweep": sweep.everything,
 }
 
 wanted = sys.argv[1:] or list(MEASURES)
