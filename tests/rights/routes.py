@@ -189,7 +189,7 @@ ROUTES = [
     ("PATCH /services/$site", "a", {"public": True}),
     ("POST /services/$site/restart", REACH),
     ("DELETE /services/$site", REACH),
-    ("GET /egress", KNOWN),
+    ("GET /egress", PEOPLE),
     ("POST /egress", "a", {"host": "new.example.org"}),
     ("POST /egress", "3a", {"host": "new.example.org", "task": "$queued"}),
     ("DELETE /egress/old.example.org", "a"),

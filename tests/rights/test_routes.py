@@ -91,3 +91,9 @@ async def test_a_sandbox_whose_turn_was_stopped_gets_a_refusal(world):
 async def test_the_marks_show_to_those_who_may_see_them(world):
     for role, mark in (("p", "PRIVATE"), ("2", "TEAMWORK")):
         assert mark in str(await world.do(role, "GET", "/tasks"))
+    assert "VARIABLE" in str(await world.do("a", "GET", "/manifests/teams"))
+
+
+async def test_only_people_and_the_admins_manager_see_totals_and_yolo(world):
+    shown = [role for role in "3aWLMm" if "yolo" in await world.do(role, "GET", "/status")]
+    assert shown == ["3", "a", "M"]

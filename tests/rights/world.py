@@ -1,6 +1,7 @@
 """One of everything, around the Worker `tom` of Team `alpha`, and a caller of each role.
 
 What is pia's alone says PRIVATE, what is the Team's says TEAMWORK, and credentials say SECRET.
+Variables, which no agent reads back, say VARIABLE.
 """
 
 import asyncio
@@ -50,6 +51,7 @@ PEOPLE = {
     "p": ("pia", 1, {}),
 }
 BLIND = {"SECRET": set(ROLES), "PRIVATE": set(ROLES) - set("aM"), "TEAMWORK": set("nkoXm")}
+BLIND["VARIABLE"] = set(ROLES) - {"a"}
 PASSWORD = "a long enough password"
 
 
@@ -112,10 +114,11 @@ class World:
     async def _people(self):
         books = self.books
         members = [{"name": "tom", "soul": "TEAMWORK soul"}, {"name": "tim"}, {"name": "ted"}]
+        members[0]["env"] = {"A": "VARIABLE"}
         books.create("Team", "alpha", leader={"name": "lead"}, workers=members)
         books.create("Team", "beta", leader={"name": "boss"}, workers=[])
         for name in ("bob", "spare"):
-            books.create("Worker", name)
+            books.create("Worker", name, env={"A": "VARIABLE"})
         books.create("Worker", "far", containerManaged=False)
         books.create("Manager", "second", model=MODEL)
         for name, level, reach in PEOPLE.values():

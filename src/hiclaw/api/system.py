@@ -22,9 +22,9 @@ class Switch(Body):
 
 
 @router.get("/status")
-async def status(_: Who, parts: Parts) -> Json:
+async def status(actor: Who, parts: Parts) -> Json:
     settings = parts.ledger.settings
-    return await parts.ledger.read(system.status) | {
+    return await parts.ledger.read(system.status, actor) | {
         "matrixReady": parts.homeserver.serving.is_set(),
         "matrixDomain": parts.homeserver.domain,
         "url": settings.url,
@@ -51,13 +51,13 @@ async def openapi(_: Who, request: Request) -> Json:
 @router.post("/system/{action}")
 async def pause_or_resume(action: Literal["pause", "resume"], actor: Who, ledger: Books) -> Json:
     await ledger.write(system.set_paused, actor, action == "pause")
-    return await ledger.read(system.status)
+    return await ledger.read(system.status, actor)
 
 
 @router.put("/system/yolo")
 async def set_yolo(body: Switch, actor: Who, ledger: Books) -> Json:
     await ledger.write(system.set_yolo, actor, body.on)
-    return await ledger.read(system.status)
+    return await ledger.read(system.status, actor)
 
 
 @router.get("/approvals")

@@ -118,7 +118,7 @@ _FINDERS: dict[Topic, Finder] = {
         "budgets"
     ],
     "usage": _usage,
-    "system": lambda tx, actor, _: [system.status(tx)],
+    "system": lambda tx, actor, _: [system.status(tx, actor)],
 }
 
 

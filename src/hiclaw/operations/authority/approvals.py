@@ -278,6 +278,15 @@ def pending(tx: Tx, actor: Actor) -> list[Approval]:
     return [approval for approval in found if may_decide(actor, approval)]
 
 
+def _asked_for(approval: Approval) -> Json:
+    """A change also binds the spec as it stood, which its asker may have no right to read."""
+    if approval.action != "put":
+        return approval.arguments
+    asked = dict(approval.arguments)
+    before = asked.pop("before", {})
+    return asked | {"spec": {k: v for k, v in asked["spec"].items() if before.get(k) != v}}
+
+
 def view(approval: Approval, reader: Reader = readers.MODELS) -> Json:
     return {
         "id": approval.id,
@@ -286,7 +295,7 @@ def view(approval: Approval, reader: Reader = readers.MODELS) -> Json:
         "person": approval.person,
         "summary": render(approval.deed, reader),
         "action": approval.action,
-        "arguments": approval.arguments,
+        "arguments": _asked_for(approval),
         "task": approval.task,
         "room": approval.room,
         "decidedBy": approval.decided_by,

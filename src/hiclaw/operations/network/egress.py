@@ -42,6 +42,9 @@ def revoke(tx: Tx, actor: Actor, name: RuleName) -> None:
 
 
 def listing(tx: Tx, actor: Actor) -> list[Json]:
+    """Not for agents: it would tell one that was led astray where it can send things."""
+    if not actor.account.is_person:
+        raise Forbidden("Only people see the rules on hosts. Try the host, and a person is asked.")
     return [
         _view(rule)
         for rule in tx.find(EgressRule, order="host scope")

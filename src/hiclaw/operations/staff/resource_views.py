@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 from importlib.metadata import version
+from typing import Any
 
 import orjson
 
@@ -47,7 +48,7 @@ def manifests(tx: Tx, actor: Actor, kind: Kind, name: str | None) -> list[Json]:
             "apiVersion": API_VERSION,
             "kind": kind,
             "metadata": {"name": resource.name, **resource.metadata},
-            "spec": package_uris.without_logins(resource.spec),
+            "spec": views.spec(resource),
             "status": views.status(resource),
         }
         for resource in sorted(found, key=lambda resource: resource.name)
@@ -62,6 +63,14 @@ def phase_of(agent: Account) -> str:
 
 def _state_of(agent: Account) -> str:
     return "Stopped" if agent.state == "Stopped" else "Sleeping" if agent.asleep else "Running"
+
+
+def _without_env(value: Any) -> Any:
+    """People may have put a secret there, also for a Team's members."""
+    if isinstance(value, dict):
+        kept = (key for key in value if key != "env" or not isinstance(value[key], dict))
+        return {key: _without_env(value[key]) for key in kept}
+    return list(map(_without_env, value)) if isinstance(value, list) else value
 
 
 class _Views:
@@ -123,9 +132,13 @@ class _Views:
             )
         return access.sees_agent(actor, self.own_account(resource))
 
+    def spec(self, resource: Resource) -> Json:
+        spec = package_uris.without_logins(resource.spec)
+        return _without_env(spec) if self.actor.account.is_agent else spec
+
     def flat(self, resource: Resource) -> Json:
         """Specs can hold private notes and variables, so only those who govern see them."""
-        spec = package_uris.without_logins(resource.spec) if access.governs(self.actor) else {}
+        spec = self.spec(resource) if access.governs(self.actor) else {}
         return {"name": resource.name, **spec, **self._summary(resource), **self.status(resource)}
 
     def _summary(self, resource: Resource) -> Json:

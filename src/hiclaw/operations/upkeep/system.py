@@ -111,7 +111,10 @@ def _announce(tx: Tx, actor: Actor, verb: str, subject: str, said: Words) -> Non
     )
 
 
-def status(tx: Tx) -> Json:
+def status(tx: Tx, actor: Actor) -> Json:
+    """An agent learns neither the organisation's size nor whether approvals are skipped."""
+    if actor.account.is_agent and not access.governs(actor):
+        return {"kubeMode": tx.settings.kube_mode, "paused": switches.is_on(tx, "paused")}
     provider = models.provider(tx)
     return {
         "kubeMode": tx.settings.kube_mode,
