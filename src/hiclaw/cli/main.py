@@ -51,6 +51,7 @@ _COMMANDS_BY_MODULE = {
     "completing": ("completion",),
     "server.backups": ("backup", "restore"),
     "upstream.importing": ("import",),
+    "evaluation.command": ("eval",),
 }
 _MODULE_OF = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names}
 

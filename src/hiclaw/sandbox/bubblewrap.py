@@ -19,6 +19,11 @@ from hiclaw.sandbox.warden import OWN_USER
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
+_PROGRAM_PATHS = [
+    Path(root, name) for root in ("/usr", "/usr/local", "/") for name in _PROGRAM_FOLDERS
+]
+# With their hidden checks. A system-wide install puts them among the host's programs.
+_JOBS = Path(__file__).resolve().parents[1] / "builtin" / "jobs"
 _CONFIGURATION = ("alternatives", "ld.so.cache", "ssl/certs", "ssl/openssl.cnf", "fonts")
 _APT = (
     *("/var/lib/dpkg/status", "/etc/apt/trusted.gpg.d", "/etc/apt/sources.list"),
@@ -119,22 +124,25 @@ class Bubblewrap:
 
     def _programs(self, python: str, data_dir: Path) -> list[str]:
         options = ["--symlink", python, "/opt/hiclaw/bin/python"]
-        paths = [
-            Path(root, name) for root in ("/usr", "/usr/local", "/") for name in _PROGRAM_FOLDERS
-        ]
-        for path in paths:
+        for path in _PROGRAM_PATHS:
             if path.is_symlink():
                 options += ["--symlink", os.readlink(path), str(path)]  # noqa: PTH115
             elif path.is_dir():
                 options += ["--ro-bind", str(path), str(path)]
-                if data_dir.is_relative_to(path):
-                    options += ["--tmpfs", str(data_dir)]
+                for hidden in (data_dir, _JOBS):
+                    if hidden.is_relative_to(path):
+                        options += ["--tmpfs", str(hidden)]
         for name in _CONFIGURATION:
             options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
         for name, content in _OWN_CONFIGURATION.items():
             (self._folder / name).write_text(content)
             options += ["--ro-bind", str(self._folder / name), f"/etc/{name}"]
         return options
+
+
+def shows(path: Path) -> bool:
+    """Whether sandboxes can read it."""
+    return any(map(path.is_relative_to, _PROGRAM_PATHS)) and not path.is_relative_to(_JOBS)
 
 
 def _joining(entrances: list[Path]) -> list[str]:
