@@ -1,0 +1,1 @@
+"""`hiclaw eval`: jobs, the throwaway server that does them, and their judging."""
