@@ -44,7 +44,7 @@ def test_whatever_is_summarised_fits_and_keeps_the_brief_and_each_result(rounds,
         assert BRIEF.text in items[0].text
         calls = [call.id for item in items if isinstance(item, Reply) for call in item.calls]
         assert calls == [item.call for item in items if isinstance(item, Result)]
-        assert not compaction.is_due(history, items, 10**9, WINDOW)
+        assert not compaction.is_due(history, 0, 10**9, WINDOW)
 
 
 @given(st.text(), st.integers(50, 200))

@@ -42,9 +42,9 @@ class Plan:
         return Summary(text=text, kept=self.kept, left_out=self.left_out, recent=self.recent)
 
 
-def is_due(history: Sequence[Stored], items: Sequence[Item], total: int, window: Window) -> bool:
+def is_due(history: Sequence[Stored], image_count: int, total: int, window: Window) -> bool:
     """Never twice in a row, nor at every step when the prompt alone nearly fills the window."""
-    if total <= window.prompt_bytes and len(images(items)) <= MAX_IMAGES:
+    if total <= window.prompt_bytes and image_count <= MAX_IMAGES:
         return False
     steps = [entry for entry in history if not isinstance(entry, Summary)]
     first = next((n for n, step in enumerate(steps) if isinstance(step, Reply)), len(steps))

@@ -22,6 +22,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from hiclaw.agents import wire
 from hiclaw.agents.model import Question
+from hiclaw.agents.replay import Replay
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.domain.text import one_line, storable
 from hiclaw.domain.transcript import Reply
@@ -47,15 +48,18 @@ class _Exchange(httpx2.AsyncByteStream):
     dialect: Dialect
     pool: list[Target]
     output_tokens: int
+    replay: Replay
     completion: Completion | None = None
     error: Exception | None = None
 
     async def begin(self, request: httpx2.Request) -> Completion:
         body = orjson.loads(request.content)
+        body["messages"] = self.replay.complete(body["messages"])
         body["max_tokens"] = self.output_tokens
 
         def request_for(target: Target) -> Request:
-            return self.dialect.parse(orjson.dumps(wire.adapted(body, target, self.pool[0])))
+            adapted = wire.adapted(body, target, self.pool[0])
+            return self.dialect.request(adapted, orjson.dumps(adapted))
 
         beta = request.headers.get("anthropic-beta")
         call = Call(
@@ -163,10 +167,11 @@ async def ask(
     on_text: Callable[[str], None],
 ) -> Reply:
     dialect = CHAT if api == "openai" else MESSAGES
-    exchange = _Exchange(gateway, caller, dialect, pool, question.output_tokens)
+    replay = Replay(question, pool, api)
+    exchange = _Exchange(gateway, caller, dialect, pool, question.output_tokens, replay)
     _exchange.set(exchange)
     parameters = ModelRequestParameters(function_tools=list(map(_definition, question.tools)))
-    messages = wire.to_wire(question.prompt, question.history, pool, api, question.images)
+    messages = replay.abridged
     try:
         async with _model(api, pool[0].model).request_stream(messages, None, parameters) as stream:
             async for event in stream:

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from hiclaw.agents.tools.tool import Tool
 from hiclaw.agents.window import Window
@@ -23,6 +24,8 @@ class Question:
     tools: Sequence[Tool]
     output_tokens: int
     images: Mapping[str, bytes] = field(default_factory=dict)  # by hash
+    # What one request leaves for the next of its conversation. See `replay.py`.
+    memo: dict[object, Any] = field(default_factory=dict)
 
 
 class Models:

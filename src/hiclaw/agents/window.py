@@ -98,9 +98,8 @@ def size(items: Iterable[Item]) -> int:
     return total
 
 
-def request_size(fixed: int, items: Sequence[Item]) -> int:
-    """With `fixed` bytes of prompt and tools. Text that the provider counted dearer is so here."""
-    estimate = fixed + size(items)
+def request_size(estimate: int, items: Sequence[Item]) -> int:
+    """The estimate in bytes, unless the provider counted these items as dearer."""
     for position in reversed(range(len(items))):
         if isinstance(reply := items[position], Reply):
             return max(estimate, reply.input_tokens * BYTES_PER_TOKEN + size(items[position:]))

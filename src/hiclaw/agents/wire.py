@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 import orjson
@@ -16,24 +16,24 @@ from hiclaw.gateway.routing import Target
 MAX_CALLS_PER_REPLY = 64
 # What OpenAI and Anthropic both accept, and what Mistral does.
 _USUAL_ID, _SHORT_ID = re.compile(r"[A-Za-z0-9_-]{1,40}"), re.compile(r"[A-Za-z0-9]{9}")
-_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text")
+REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text")
 
 
-class _CallIds:
+class CallIds:
     """Ids that every model of the pool accepts, and the same ones in each later request."""
 
-    def __init__(self, pool: Sequence[Target]) -> None:
+    def __init__(self, pool: Sequence[Target], used: Iterable[str] = ()) -> None:
         self._short = any(target.provider.profile.short_call_ids for target in pool)
         self._models = {target.model for target in pool}
-        self._used: set[str] = set()
+        self.used = set(used)
 
     def of(self, call: Call, author: str) -> str:
         rule = _SHORT_ID if self._short else _USUAL_ID
         fits = rule.fullmatch(call.id) or (self._models == {author} and not self._short)
         chosen = call.id
-        if not fits or chosen in self._used:
-            chosen = hashlib.sha256(f"{len(self._used)} {call.id}".encode()).hexdigest()[:9]
-        self._used.add(chosen)
+        if not fits or chosen in self.used:
+            chosen = hashlib.sha256(f"{len(self.used)} {call.id}".encode()).hexdigest()[:9]
+        self.used.add(chosen)
         return chosen
 
 
@@ -43,11 +43,12 @@ def to_wire(
     pool: Sequence[Target],
     api: str,
     images: Mapping[str, bytes] | None = None,
+    ids: CallIds | None = None,
 ) -> list[wire.ModelMessage]:
     """For the pool's first model."""
     messages: list[wire.ModelMessage] = []
     parts: list[wire.ModelRequestPart] = [wire.SystemPromptPart(prompt)]
-    ids, calls = _CallIds(pool), dict[str, wire.ToolCallPart]()
+    ids, calls = ids or CallIds(pool), dict[str, wire.ToolCallPart]()
     # Not every API takes an image in a result, so they follow the last result of the reply.
     seen: list[wire.UserContent] = []
     for item in history:
@@ -55,7 +56,7 @@ def to_wire(
             parts.append(wire.UserPromptPart(seen))
             seen = []
         if isinstance(item, Reply):
-            if item.text.strip() or item.calls:
+            if is_spoken(item):
                 own = item.model == pool[0].model
                 calls = {c.id: _call(c, ids.of(c, item.model), own, api) for c in item.calls}
                 said = [*_words(item, own, api), *calls.values()]
@@ -81,6 +82,11 @@ def to_wire(
     if seen:
         parts.append(wire.UserPromptPart(seen))
     return [*messages, wire.ModelRequest(parts or [wire.UserPromptPart("[server] Go on.")])]
+
+
+def is_spoken(item: Item) -> bool:
+    """Whether it is a reply that requests repeat. Providers refuse an empty one."""
+    return isinstance(item, Reply) and bool(item.text.strip() or item.calls)
 
 
 def _add_image(words: wire.ModelRequestPart, content: bytes, media_type: str) -> None:
@@ -115,10 +121,11 @@ def _call(call: Call, call_id: str, own: bool, api: str) -> wire.ToolCallPart:
 def adapted(body: Json, target: Target, written_for: Target) -> Json:
     """A copy of the request, with what this target's profile asks for."""
     profile = target.provider.profile
-    messages = [dict(message) for message in body["messages"]]
-    for message in messages:
+    messages, is_foreign = list(body["messages"]), target.model != written_for.model
+    for place, message in enumerate(messages if is_foreign or profile.reasoning_field else ()):
         if message["role"] == "assistant":
-            if target.model != written_for.model:
+            message = messages[place] = dict(message)
+            if is_foreign:
                 _forget_reasoning(message)
             if profile.reasoning_field:
                 message.setdefault(profile.reasoning_field, "")
@@ -130,7 +137,7 @@ def adapted(body: Json, target: Target, written_for: Target) -> Json:
 
 
 def _forget_reasoning(message: Json) -> None:
-    for name in _REASONING_FIELDS:
+    for name in REASONING_FIELDS:
         message.pop(name, None)
     if isinstance(blocks := message.get("content"), list):
         message["content"] = [block for block in blocks if "thinking" not in block["type"]]

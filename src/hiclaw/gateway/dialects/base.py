@@ -1,7 +1,7 @@
 """What every dialect has: a request that can be bounded, and a reply that can be counted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeGuard
 
@@ -85,6 +85,10 @@ class Dialect(ABC):
             raise Invalid(f"The body is not JSON: {error}") from None
         if not isinstance(body, dict):
             raise Invalid("The body must be a JSON object.")
+        return self.request(body, sent)
+
+    def request(self, body: Json, sent: bytes) -> Request:
+        """`sent` is the body as JSON. Its output limit is taken out of `body`."""
         model = body.get("model")
         if not isinstance(model, str) or not 0 < len(model) <= 200 or not model.isprintable():
             raise Invalid("`model` must be a model's name.")
@@ -133,11 +137,11 @@ def objects(holder: Json, name: str, *, required: bool = False) -> list[Json]:
     return items
 
 
-def parts(holder: Json, name: str = "content") -> Iterator[tuple[object, Json]]:
+def parts(holder: Json, name: str = "content") -> Iterable[tuple[object, Json]]:
     """The typed parts of a field that is either text or a list of them."""
-    if not isinstance(holder.get(name), str):
-        for part in objects(holder, name):
-            yield part.get("type"), part
+    if (content := holder.get(name)) is None or isinstance(content, str):
+        return ()
+    return [(part.get("type"), part) for part in objects(holder, name)]
 
 
 def is_count(value: object) -> TypeGuard[int]:
