@@ -1,4 +1,4 @@
-# The server, with the Workers' toolchain for its bubblewrap sandboxes. See docs/containers.md.
+# The server, with the Workers' toolchain for its bubblewrap sandboxes. See docs/deployment.md.
 FROM docker.io/library/debian:bookworm-slim
 COPY scripts/install.sh /tmp/
 RUN bash -c 'source /tmp/install.sh && install_packages "${TOOLCHAIN[@]}" \

@@ -1,4 +1,4 @@
-# docker compose up. The first start prints the login. See docs/containers.md.
+# docker compose up. The first start prints the login. See docs/deployment.md.
 services:
   hiclaw:
     build: .

@@ -1,4 +1,7 @@
-"""Settings, from HICLAW_* variables and the flags of `hiclaw up`."""
+"""Settings, from HICLAW_* variables and the flags of `hiclaw up`.
+
+The headings and the text under each field become docs/settings.md, by `scripts/reference`.
+"""
 
 import os
 import sys
@@ -43,108 +46,216 @@ class Settings(BaseSettings):
         env_prefix="HICLAW_", env_ignore_empty=True, frozen=True, validate_by_name=True
     )
 
+    # The server
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
         default_factory=lambda: user_data_path("hiclaw")
     )
+    """Where everything is kept. By default `~/.local/share/hiclaw`."""
     host: str = "127.0.0.1"
+    """The address to listen on. It speaks plain HTTP, so put a TLS proxy in front of any other."""
     port_gateway: Annotated[int, Field(ge=1, le=65535)] = 18080
+    """The one port for the console, API, gateway and Matrix."""
     public_url: Annotated[str, Field(pattern=r"^(https?://[^/\s]+/?)?$")] = ""
+    """The address that people use, for links and Matrix discovery."""
+
+    # Matrix
     matrix_domain: Annotated[str, Field(pattern=r"^([A-Za-z0-9.-]+(:\d+)?)?$")] = ""
+    """The part of user ids after the colon, else `hiclaw.local`. Fixed at the first start."""
     matrix_e2ee: bool = False
-    matrix_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] = ""  # a homeserver elsewhere
-    matrix_login: Literal["homeserver", "ledger"] = "homeserver"  # who has passwords there
+    """Encrypts all rooms, for good."""
+    matrix_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] = ""
+    """A homeserver elsewhere, in place of the embedded one."""
+    matrix_login: Literal["homeserver", "ledger"] = "homeserver"
+    """Who holds the passwords for that homeserver."""
     matrix_as_token: SecretStr = SecretStr("")
+    """What HiClaw shows that homeserver. Generated if unset."""
     matrix_hs_token: SecretStr = SecretStr("")
+    """What that homeserver shows HiClaw. Generated if unset."""
+    matrix_container: bool = sys.platform == "darwin"
+    """Runs Synapse in a container. On by default on macOS, where it has no wheels."""
+
+    # People
     admin_user: Handle = "admin"
+    """Fixed at the first start."""
     admin_password: Annotated[SecretStr, Field(min_length=8)] | None = None
+    """At least 8 characters, and set at every start that has it. Generated if unset."""
     timezone: str = ""
+    """For daily budgets, and for people who have chosen none. By default the host's."""
     language: Literal["", "en", "zh"] = ""
+    """For people who have chosen none. By default the host's."""
     yolo: bool | None = None
+    """`1` or `0` sets YOLO mode at the start."""
     banner: str = ""
+    """A line shown on every page of the console."""
+
+    # Several servers
     database_url: SecretStr = SecretStr("")
+    """A `postgresql://` address. Without it, the ledger is in SQLite."""
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    """The vault's key, of 32 or more characters, in place of the data folder's `secret.key`."""
     peer_host: str = ""
+    """Where other servers reach this one. By default `HOST`; if that is `0.0.0.0` or `::`, the
+    address from which it reaches the database."""
     peer_port: Annotated[int, Field(ge=0, le=65535)] = 0
-    services_domain: Annotated[str, Field(pattern=r"^[a-z0-9.-]+$")] = "localhost"
+    """The port for calls between servers. 0 takes any that is free."""
 
+    # Models
     llm_provider: str = ""
+    """The default provider's preset, such as `anthropic` or `qwen`."""
     openai_base_url: str = ""
+    """The default provider's address. Alone, it selects an OpenAI-compatible one."""
     llm_api_key: SecretStr = SecretStr("")
+    """The default provider's key."""
     default_model: str = ""
+    """The model of agents that name none."""
     model_max_tokens: Annotated[int, Field(ge=1)] = 8192
-    model_context_window: Annotated[int, Field(ge=1024)] = 150_000  # where a provider states none
-    model_vision: bool = False  # likewise
+    """The output limit of a request that sets none."""
+    model_context_window: Annotated[int, Field(ge=1024)] = 150_000
+    """In tokens, where a provider has no `contextWindow`."""
+    model_vision: bool = False
+    """Whether models take images, where a provider has no `vision`."""
     model_timeout: Annotated[float, Field(gt=0)] = 600
-    model_calls_per_minute: Annotated[int, Field(ge=1)] = 120_000  # for each key
+    """Seconds of silence after which a model call fails."""
+    model_calls_per_minute: Annotated[int, Field(ge=1)] = 120_000
+    """For each key, and for each agent's sandboxes."""
     provider_retry_seconds: Annotated[float, Field(gt=0)] = 60
+    """How soon a task that an outage blocked is tried again."""
     task_budget_tokens: Annotated[int, Field(ge=1)] = 5_000_000
+    """The default budget of a task with its subtasks."""
 
+    # Work
     max_turns: Annotated[int, Field(ge=1)] = 256
+    """Turns and checks at once on this server. Past it tasks queue; chats do not."""
     command_timeout: Annotated[float, Field(gt=0)] = 1800
+    """Seconds for one command of a Worker."""
     check_timeout: Annotated[float, Field(gt=0)] = 600
+    """Seconds for one check."""
     package_cache_bytes: Annotated[int, Field(ge=0)] = 5 << 30
+    """The size of the package cache. 0 turns it off."""
+    services_domain: Annotated[str, Field(pattern=r"^[a-z0-9.-]+$")] = "localhost"
+    """Published services get host names below this domain."""
 
+    # Web search
     search_provider: Literal["searxng", "brave"] = "searxng"
+    """Who answers `web_search`."""
     search_url: Annotated[str, Field(pattern=r"^(https?://[^\s?#]+)?$")] = ""
+    """SearXNG's address, which may hold a login."""
     search_api_key: SecretStr = SecretStr("")
+    """Brave's key."""
 
-    matrix_container: bool = sys.platform == "darwin"  # where Synapse has no wheels
+    # Sandboxes
     sandbox: str = "auto"
-    sandbox_engine: str = ""  # the socket of Docker or Podman
+    """The backend: `auto`, `bubblewrap` or `containers`."""
+    sandbox_engine: str = ""
+    """The path or URL of the engine's socket. By default Docker's, else Podman's."""
     sandbox_image: str = ""
+    """The image of containers and Pods. Outside Kubernetes, one is built if this is unset."""
     sandbox_memory: Annotated[Size, Field(ge=32 << 20)] = DEFAULT_LIMITS.memory
+    """For all of a sandbox's processes together, written like `8Gi`."""
     sandbox_disk: Annotated[Size, Field(ge=1 << 20)] = DEFAULT_LIMITS.disk
+    """For all that a sandbox writes."""
     sandbox_processes: Annotated[int, Field(ge=8)] = DEFAULT_LIMITS.processes
+    """Processes and threads in one sandbox."""
 
+    # Kubernetes
     kube_mode: Literal["embedded", "incluster"] = "embedded"
+    """`incluster` turns on custom resources and sandbox Pods."""
     k8s_namespace: Annotated[str, Field(pattern=r"^[a-z0-9-]*$")] = ""
-    k8s_pod_name: str = ""  # this server's own Pod
+    """The namespace of both."""
+    k8s_pod_name: str = ""
+    """This server's own Pod."""
     k8s_pod_uid: str = ""
+    """That Pod's uid."""
     k8s_pod_template: Path | None = None
+    """The path of a PodTemplateSpec for sandboxes."""
     k8s_runtimes_claim: str = ""
+    """The claim that is mounted at `runtimes/` in the data folder."""
     k8s_allow_open_network: bool = False
+    """Skips the test of the NetworkPolicy."""
     k8s_service_accounts: Annotated[dict[str, Handle], NoDecode, BeforeValidator(_pairs)] = {}
+    """`namespace/account=person`, with commas between several."""
 
+    # Registries
     skills_api_url: str = Field(
         "https://skills.sh",
         validation_alias=AliasChoices("SKILLS_API_URL", "HICLAW_SKILLS_API_URL"),
     )
+    """skills.sh, a server with its API, `nacos://host[:port]/namespace`, or `off`. It is also read
+    without the prefix."""
     nacos_registry_uri: str = ""
+    """The registry of Worker templates."""
     nacos_username: str = ""
+    """This login goes only to a Nacos that one of the two above names."""
     nacos_password: SecretStr = SecretStr("")
+    """Its password."""
     nacos_token: SecretStr = SecretStr("")
-    fs_quota_bytes: Annotated[int, Field(ge=1)] = 20 << 30  # for each folder
+    """In place of that login."""
+
+    # Storage
+    fs_quota_bytes: Annotated[int, Field(ge=1)] = 20 << 30
+    """For the current files of each task, project, Team, agent and other top folder."""
 
     storage_provider: Literal["", "local", "minio", "s3", "aws", "oss"] = ""
+    """`s3` is any compatible service. If this is unset, an endpoint selects a bucket."""
     storage_prefix: Annotated[str, Field(pattern=r"^([\w.-]+(/[\w.-]+)+/?)?$")] = ""
+    """`alias/bucket/folder`, to use one folder of the bucket. The alias is ignored."""
     fs_bucket: Annotated[str, Field(pattern=r"^([a-z0-9][a-z0-9.-]{2,62})?$")] = ""
+    """By default `hiclaw-storage`."""
     fs_endpoint: Annotated[str, Field(pattern=r"^(https?://[\w.:\[\]-]+/?)?$")] = ""
+    """Such as `https://minio.example.com:9000`. `aws` and `oss` derive it from the region; set it
+    for an internal address."""
     fs_region: Annotated[str, Field(pattern=r"^[\w-]*$")] = ""
+    """Such as `eu-west-1` or `cn-hangzhou`. Required for `aws` and `oss`."""
     fs_access_key: str = ""
+    """A fixed key, in place of a workload identity."""
     fs_secret_key: SecretStr = SecretStr("")
+    """That key's secret."""
     fs_instance_role: bool = False
+    """Uses an EC2 instance's role. Without it, the metadata address is never asked."""
     fs_cache_bytes: Annotated[int, Field(ge=1 << 20)] = 256 << 20
+    """The local cache of a bucket's bodies of up to 1 MiB."""
     fs_history_days: Annotated[int, Field(ge=1)] | None = None
+    """Forgets a file's version this long after it was replaced or deleted."""
 
+    # Operating
     log_format: Literal["text", "json"] = "text"
+    """`json` writes one object a line."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """Libraries never log below `warning`."""
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    """Opens `/metrics` and nothing else. At least 16 characters."""
     shutdown_seconds: Annotated[float, Field(ge=0, le=3600)] = 20
+    """How long running steps get after SIGTERM."""
     transcript_days: Annotated[int, Field(ge=1, le=36500)] | None = None
+    """Deletes the steps of ended tasks, and what chats set aside, once this old."""
     event_days: Annotated[int, Field(ge=1, le=36500)] | None = None
+    """Deletes the audit log's entries once this old."""
     cms_traces_enabled: bool = False
+    """Sends traces to Alibaba Cloud Monitor."""
     cms_endpoint: Annotated[str, Field(pattern=r"^(https?://[^\s?#]+)?$")] = ""
+    """Its address."""
     cms_license_key: SecretStr = SecretStr("")
+    """Its key."""
     cms_project: str = ""
+    """The project there."""
     cms_workspace: str = ""
+    """The workspace there."""
     cms_service_name: str = ""
+    """The name that the traces carry."""
 
+    # Mail
     smtp_host: str = ""
+    """The mail server. Without it, no mail is sent."""
     smtp_port: int = 465
+    """Its port."""
     smtp_user: str = ""
+    """The login there."""
     smtp_pass: SecretStr = SecretStr("")
+    """Its password."""
     smtp_from: str = ""
+    """The sender's address."""
     smtp_security: Literal["auto", "tls", "starttls", "none"] = "auto"
+    """`auto` is TLS on port 465, and STARTTLS on any other."""
 
     @property
     def local_url(self) -> str:

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from hiclaw.settings import Settings
 
 PREFIX = "HICLAW_"
+_LATER_PREFIX = "AGENTTEAMS_"  # upstream's, from its version 1.2
 # For one command or one process, so there is no use in saving them.
 PASSING = (
     *("CONTROLLER_URL", "AUTH_TOKEN", "AUTH_TOKEN_FILE", "DEBUG", "JOIN_TOKEN", "SOURCE_LOGIN"),
@@ -61,6 +62,8 @@ def without_effect(environment: Mapping[str, str]) -> list[str]:
     """One remark for each, which never holds its value."""
     working, remarks = known(), []
     for variable, value in sorted(environment.items()):
+        if value and variable.startswith(_LATER_PREFIX):
+            remarks.append(f"{variable} has no effect: the prefix here is {PREFIX}.")
         name = variable.upper().removeprefix(PREFIX)
         if not (value and variable.upper().startswith(PREFIX)) or name in working:
             continue

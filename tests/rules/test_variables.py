@@ -47,6 +47,11 @@ def test_a_misspelt_variable_gets_the_nearest_and_those_of_kubernetes_pass():
     assert remark.endswith("Did you mean HICLAW_LLM_API_KEY?")
 
 
+def test_upstreams_later_prefix_is_not_passed_over_in_silence():
+    (remark,) = variables.without_effect({"AGENTTEAMS_LLM_API_KEY": "a-secret"})
+    assert remark == "AGENTTEAMS_LLM_API_KEY has no effect: the prefix here is HICLAW_."
+
+
 def test_no_variable_that_the_server_or_a_command_reads_is_called_idle():
     read = {
         name: "x"

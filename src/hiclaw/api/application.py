@@ -73,6 +73,7 @@ def for_sandboxes(services: Services) -> FastAPI:
 def create(services: Services) -> FastAPI:
     app = for_sandboxes(services)
     app.include_router(matrix.callbacks)
+    app.include_router(matrix.links_router)
     app.include_router(matrix.router)
     app.include_router(monitoring.router)
     app.include_router(repos.admin_router, prefix=API_PREFIX)

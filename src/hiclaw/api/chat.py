@@ -43,6 +43,7 @@ async def send_file(
 
 @router.get("/rooms/{room}/messages/{message}")
 async def one(room: str, message: MessageId, actor: Who, ledger: Books) -> Json:
+    """One message."""
     return messages.view(await ledger.read(messages.readable, actor, room, message))
 
 
@@ -54,14 +55,17 @@ async def thread(
     ledger: Books,
     after: Annotated[int, Query(ge=0, le=1 << 62)] = 0,
 ) -> Json:
+    """Its thread, 500 messages at a time."""
     return {"messages": await ledger.read(messages.thread, actor, room, message, after)}
 
 
 @router.patch("/rooms/{room}/messages/{message}")
 async def edit(room: str, message: MessageId, body: Corrected, actor: Who, ledger: Books) -> Json:
+    """Edits a message of the caller's."""
     return messages.view(await ledger.write(corrections.edit, actor, room, message, body.body))
 
 
 @router.delete("/rooms/{room}/messages/{message}/file")
 async def delete_file(room: str, message: MessageId, actor: Who, ledger: Books) -> Json:
+    """Deletes its file."""
     return messages.view(await ledger.write(corrections.delete_file, actor, room, message))

@@ -53,7 +53,9 @@ async def listing(
     limit: PageSize | None = None,
     after: Prefix = "",
 ) -> Json:
-    """With `limit` or `after`, one page, whose `next` is the following page's `after`."""
+    """`{files: [{key, size, hash, version, executable, author, at}], total}`. A deleted file has no
+    `hash`. With `limit` or `after`, one page, which `total` counts and whose `next` is the
+    following page's `after`."""
     if limit or after:
         return await ledger.read(folders.files_page, actor, prefix, deleted, after, limit or 1000)
     found = await ledger.read(file_access.listing, actor, prefix, deleted)
@@ -62,6 +64,7 @@ async def listing(
 
 @router.get("/files/{key:path}")
 async def get(key: str, actor: User, ledger: Books, version: Version = None) -> Response:
+    """The bytes, with `ETag` and `X-HiClaw-Executable`."""
     file = await ledger.read(file_access.fetch, actor, key, version)
     response = download(ledger.bodies, key, file)
     response.headers["X-HiClaw-Executable"] = str(file.executable).lower()
@@ -80,11 +83,8 @@ async def put(
     if_match: Condition = None,
     if_none_match: Condition = None,
 ) -> Json:
-    """With `If-Match` and an earlier `ETag`, the write is refused if the file changed since.
-
-    With `If-None-Match: *`, it is refused if the file exists. `wouldFit=<bytes>` writes nothing,
-    and says whether a body of that size would be taken.
-    """
+    """The body is the file. With `If-Match` and an earlier `ETag`, or `If-None-Match: *`, a stale
+    write gets 409. `wouldFit`, in bytes, only checks."""
     if project := keys.planned_project(key):
         if would_fit is None:
             await ledger.write(_edit_plan, actor, key, project, await _plan(request))
@@ -104,16 +104,19 @@ async def put(
 
 @router.delete("/files/{key:path}", status_code=204)
 async def delete(key: str, actor: User, ledger: Books, if_match: Condition = None) -> None:
+    """Deletes the file. Its versions stay."""
     await ledger.write(file_access.delete, actor, key, _hash_in(if_match))
 
 
 @router.get("/file-history/{key:path}")
 async def history(key: str, actor: User, ledger: Books, before: Version = None) -> Json:
+    """`{versions}`."""
     return {"versions": await ledger.read(file_access.history, actor, key, before)}
 
 
 @router.get("/file-usage")
 async def usage(actor: User, ledger: Books, prefix: Prefix = "") -> Json:
+    """`{folders: [{folder, size, files, quota}]}`."""
     return {"folders": await ledger.read(file_access.usage, actor, prefix)}
 
 
@@ -129,16 +132,19 @@ async def changes(request: Request, ledger: Books, prefix: Prefix = "") -> Respo
 
 @router.get("/file-leases")
 async def leases(actor: User, ledger: Books) -> Json:
+    """The leases on files and folders."""
     return {"leases": await ledger.read(file_leases.listing, actor)}
 
 
 @router.post("/file-leases")
 async def take_lease(body: file_leases.LeaseRequest, actor: User, ledger: Books) -> Json:
+    """Takes or renews a lease."""
     return await ledger.write(file_leases.take, actor, body)
 
 
 @router.delete("/file-leases/{prefix:path}", status_code=204)
 async def release_lease(prefix: str, actor: User, ledger: Books) -> None:
+    """Releases a lease."""
     await ledger.write(file_leases.release, actor, prefix)
 
 
@@ -146,6 +152,8 @@ async def release_lease(prefix: str, actor: User, ledger: Books) -> None:
 async def files_token(
     request: Request, actor: Who, ledger: Books, body: file_tokens.TokenRequest | None = None
 ) -> Json:
+    """A token for the file routes alone: `{security_token, expiration, expires_in_sec, endpoint}`.
+    It lasts 900 seconds unless given, and 3,600 at most."""
     asked = body or file_tokens.TokenRequest()
     secret = bearer_token(request) or request.cookies.get(session_cookie(request), "")
     return await ledger.write(file_tokens.issue, actor, asked, secret)

@@ -13,7 +13,7 @@ router = APIRouter(prefix="/imports", tags=["imports"])
 
 @router.post("", max_body_size=128 << 20)
 async def take(batch: Batch, actor: Who, ledger: Books) -> Json:
-    """Adds what is not there yet. A dry run needs no bodies."""
+    """Admin only. Adds what is not there yet. A dry run needs no bodies."""
     imports.require_importer(actor)
     if batch.bodies and not batch.dry_run:
         await ledger.bodies.put_many(batch.bodies)
@@ -23,6 +23,6 @@ async def take(batch: Batch, actor: Who, ledger: Books) -> Json:
 
 @router.post("/bodies", status_code=201, max_body_size=keys.MAX_FILE_BYTES)
 async def store_body(request: Request, actor: Who, ledger: Books) -> Json:
-    """For an hour, a batch's file can name the hash."""
+    """Admin only. The body is a file. For an hour, a batch's file can name the hash."""
     imports.require_importer(actor)
     return {"hash": (await ledger.bodies.put_stream(request.stream())).hash}

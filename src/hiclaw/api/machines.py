@@ -29,16 +29,20 @@ async def _join_token(request: Request) -> str:
 
 @router.post("/machines/{worker}/token")
 async def issue_token(worker: str, ledger: Books, actor: Who) -> Json:
+    """Admin only. Gives `{token, expiresAt, url}`, and replaces an unused token."""
     return await ledger.write(machines.issue_token, actor, worker)
 
 
 @router.delete("/machines/{worker}", status_code=204)
 async def revoke_machine(worker: str, ledger: Books, actor: Who) -> None:
+    """Admin only. The machine's key and any token stop working."""
     await ledger.write(machines.revoke, actor, worker)
 
 
 @router.post("/machines")
 async def join(token: Annotated[str, Depends(_join_token)], body: Joining, ledger: Books) -> Json:
+    """Joins a machine, with the one-time token as bearer. It then opens the WebSocket
+    `/machines/link`."""
     return {"worker": await ledger.write(machines.join, token, body.key, body.name)}
 
 

@@ -34,6 +34,7 @@ async def _is_homeserver(request: Request, parts: Parts) -> None:
 
 
 router = APIRouter(include_in_schema=False)
+links_router = APIRouter(prefix=f"{API_PREFIX}/matrix/links", tags=["matrix"])
 callbacks = APIRouter(include_in_schema=False, dependencies=[Depends(_is_homeserver)])
 
 
@@ -71,18 +72,21 @@ class Linking(Unlinking):
     name: Line
 
 
-@router.get(f"{API_PREFIX}/matrix/links")
+@links_router.get("")
 async def links(actor: Who, ledger: Books) -> Json:
+    """Admin only. People's own Matrix accounts."""
     return {"links": await ledger.read(matrix_links.listing, actor)}
 
 
-@router.post(f"{API_PREFIX}/matrix/links")
+@links_router.post("")
 async def link(body: Linking, actor: Who, ledger: Books) -> Json:
+    """Admin only. Lets a Matrix account count as that person."""
     return await ledger.write(matrix_links.link, actor, body.name, body.user_id)
 
 
-@router.post(f"{API_PREFIX}/matrix/links/remove", status_code=204)
+@links_router.post("/remove", status_code=204)
 async def unlink(body: Unlinking, actor: Who, ledger: Books) -> None:
+    """Admin only. Unlinks the account, and removes it from the rooms."""
     await ledger.write(matrix_links.unlink, actor, body.user_id)
 
 

@@ -29,34 +29,40 @@ class Grant(Body):
 
 @router.get("/mcp-servers")
 async def list_servers(actor: Who, ledger: Books) -> Json:
+    """Admin only. The registered servers."""
     servers = await ledger.read(mcp_servers.listed, actor)
     return {"servers": servers, "total": len(servers)}
 
 
 @router.put("/mcp-servers/{name}", max_body_size=MAX_DOCUMENT_BYTES)
 async def put_server(name: Name, body: Json, actor: Who, parts: Parts) -> Json:
-    """Credentials can be set, but never read."""
+    """Admin only. Registers one of `url`, `command`, `template`, `openapi` (the file's text) and
+    `preset`. Credentials can be set, but never read."""
     return await parts.mcp.add(actor, name, Registration.parse(body))
 
 
 @router.get("/mcp-servers/{name}")
 async def get_server(name: str, actor: Who, ledger: Books) -> Json:
+    """Admin only. One server, with its tools and grants."""
     return await ledger.read(mcp_servers.get, actor, name)
 
 
 @router.post("/mcp-servers/{name}/refresh")
 async def refresh_server(name: str, actor: Who, parts: Parts) -> Json:
+    """Admin only. Asks it for its tools again."""
     return await parts.mcp.refresh(actor, name)
 
 
 @router.delete("/mcp-servers/{name}", status_code=204)
 async def remove_server(name: str, actor: Who, ledger: Books) -> None:
+    """Admin only. Removes it."""
     await ledger.write(mcp_servers.remove, actor, name)
 
 
 @router.post("/mcp-files", status_code=201, max_body_size=MAX_FILE_BYTES)
 async def upload_files(request: Request, actor: Who, ledger: Books) -> Json:
-    """A tar archive for a stdio server's folder. Register the server with the `files` returned."""
+    """Admin only. Takes a tar archive for a stdio server's folder, and gives the value for `files`.
+    Register the server within the hour."""
     mcp_servers.require_manager(actor)
     return {"files": (await ledger.bodies.put_stream(request.stream())).hash}
 
@@ -65,6 +71,7 @@ async def upload_files(request: Request, actor: Who, ledger: Books) -> Json:
 async def grant(
     name: str, agent: str, actor: Who, ledger: Books, body: Grant | None = None
 ) -> Json:
+    """Admin only. Grants the server, or some of its tools."""
     return await ledger.write(mcp_grants.grant, actor, name, agent, body.tools if body else None)
 
 
@@ -76,6 +83,7 @@ async def revoke(
     ledger: Books,
     tool: Annotated[list[str] | None, Query()] = None,
 ) -> Json:
+    """Admin only. Revokes the server, or some of its tools."""
     return await ledger.write(mcp_grants.revoke, actor, name, agent, tool)
 
 

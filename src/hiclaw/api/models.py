@@ -37,27 +37,31 @@ _ERROR_TYPES = {
 
 @router.post(CHAT.path, max_body_size=MAX_REQUEST_BYTES)
 async def chat_completions(request: Request) -> Response:
+    """OpenAI's Chat Completions."""
     return await _answer(request, CHAT)
 
 
 @router.post(MESSAGES.path, max_body_size=MAX_REQUEST_BYTES)
 async def messages(request: Request) -> Response:
+    """Anthropic's Messages."""
     return await _answer(request, MESSAGES)
 
 
 @router.post(RESPONSES.path, max_body_size=MAX_REQUEST_BYTES)
 async def responses(request: Request) -> Response:
+    """OpenAI's Responses."""
     return await _answer(request, RESPONSES)
 
 
 @router.post(EMBEDDINGS.path, max_body_size=MAX_REQUEST_BYTES)
 async def embeddings(request: Request) -> Response:
+    """OpenAI's embeddings."""
     return await _answer(request, EMBEDDINGS)
 
 
 @router.get("/models")
 async def models(request: Request) -> Response:
-    """Those that the caller may use, in a shape that both SDKs read."""
+    """The models that the caller may use, in a shape that both SDKs read."""
     routes = (await services_of(request)).providers.routes
     try:
         holder = await _holder(request, await gateway_caller(request))

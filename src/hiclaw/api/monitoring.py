@@ -45,7 +45,7 @@ async def scrape(request: Request, parts: Parts) -> Response:
 
 @router.get(f"{API_PREFIX}/doctor", tags=["system"])
 async def doctor(actor: Who, parts: Parts) -> Json:
-    """What the server finds wrong with itself and its machine, and the fix for each."""
+    """Admin only. What the server finds wrong with itself and its machine, and the fixes."""
     checks = await running.examine(
         actor, parts.ledger, parts.sandboxes, parts.homeserver, parts.providers, parts.session
     )

@@ -42,16 +42,19 @@ Paged = Annotated[task_log.Window, Depends(_window)]
 
 @router.get("/tasks/{task_id}/steps")
 async def list_steps(task_id: str, window: Paged, actor: Who, ledger: Books) -> Json:
+    """A page of its steps."""
     return {"steps": await ledger.read(task_log.steps, actor, task_id, window)}
 
 
 @router.get("/tasks/{task_id}/events")
 async def list_events(task_id: str, window: Paged, actor: Who, ledger: Books) -> Json:
+    """A page of its events."""
     return {"events": await ledger.read(task_log.events, actor, task_id, window)}
 
 
 @router.get("/tasks/{task_id}/attempts")
 async def list_attempts(task_id: str, actor: Who, ledger: Books) -> Json:
+    """Each hand-in with its `outcome`, `checkOutput` and review `note`."""
     return {"attempts": await ledger.read(attempts.listing, actor, task_id)}
 
 
@@ -64,7 +67,8 @@ async def changed_files(
     since: Since = None,
     path: Prefix = "",
 ) -> Json:
-    """The files that differ from attempt `since`, or with `path` that file's unified diff."""
+    """The files that differ from attempt `since`: the one before by default, or 0 for an empty
+    folder. With `path`, that file's unified diff."""
     compared = (actor, task_id, number - 1 if since is None else since, number)
     if not path:
         return await ledger.read(attempts.changes, *compared)
@@ -76,21 +80,25 @@ async def changed_files(
 async def folder_entries(
     actor: User, ledger: Books, prefix: Prefix = "", after: Prefix = "", limit: PageSize = 200
 ) -> Json:
+    """What lies directly in a folder. `next` is the following page's `after`."""
     return await ledger.read(folders.entries, actor, prefix, after, limit)
 
 
 @router.get("/organisation")
 async def chart(actor: Who, ledger: Books, agent: str = "", team: str = "") -> Json:
+    """Agents with their present task, Teams and people. `agent` or `team` narrows the agents."""
     return await ledger.read(organisation.chart, actor, agent, team)
 
 
 @router.get("/machines")
 async def list_machines(actor: Who, ledger: Books) -> Json:
+    """Admin only. Remote Workers' machines."""
     return {"machines": await ledger.read(organisation.machines, actor)}
 
 
 @router.get("/web-search")
 async def search_provider(actor: Who, ledger: Books) -> Json:
+    """Admin only. The search provider."""
     access.require_admin(actor, "see the search provider")
     settings = ledger.settings
     return {"provider": settings.search_provider if web_search.is_set_up(settings) else None}
@@ -98,6 +106,7 @@ async def search_provider(actor: Who, ledger: Books) -> Json:
 
 @router.post("/markdown")
 async def render(body: Markdown, _: Who) -> Json:
+    """Renders up to 200,000 characters as sanitised `{html}`."""
     return {"html": await asyncio.to_thread(to_html, storable(body.text))}
 
 
@@ -106,7 +115,9 @@ def _add_edit_route(kind: Kind) -> None:
     async def edit(
         name: str, body: Json, actor: Who, ledger: Books, generation: int | None = None
     ) -> Json:
-        """Each field given replaces the stored one, and null removes it."""
+        """Admin only. Each field given replaces the stored one, and null removes it. It works on a
+        Team's inline member, and a member dropped from a Team stays as a Worker. With `generation`,
+        a resource that has changed since gets 409."""
         await ledger.write(organisation.edit, actor, kind, name, body, generation)
         return await ledger.read(resource_views.get, actor, kind, name)
 

@@ -27,7 +27,8 @@ async def upload(
     ledger: Books,
     dry_run: Annotated[bool, Query(alias="dryRun")] = False,
 ) -> Json:
-    """A multipart form with `name` and `file`. A package that could not be used is refused."""
+    """A multipart form with `name` and `file`. Gives `{packageUri, suggestedName}`. A package that
+    could not be used is refused, and `dryRun` only checks it."""
     package_imports.require_uploader(actor)
     async with request.form(max_files=1, max_fields=10) as form:
         if not isinstance(file := form.get("file"), UploadFile):
@@ -43,11 +44,13 @@ async def upload(
 
 @router.get("/workers/{name}/package")
 async def status(name: str, actor: Who, ledger: Books) -> Json:
+    """`{state, message}`. `state` is `none`, `fetching`, `ready` or `failed`."""
     return await ledger.read(package_imports.status, actor, name)
 
 
 @router.get("/workers/{name}/export")
 async def export(name: str, actor: Who, ledger: Books) -> Response:
+    """Admin only. The ZIP. `X-HiClaw-Left-Out` names the fields that it does not carry."""
     found = await ledger.read(package_exports.gather, actor, name)
     content = await asyncio.to_thread(write_archive, found.entries)
     await asyncio.to_thread(package_imports.examine, content)  # refuse what would not import
@@ -58,11 +61,13 @@ async def export(name: str, actor: Who, ledger: Books) -> Response:
 
 @router.get("/templates")
 async def find(actor: Who, ledger: Books, q: Annotated[str, Query(max_length=200)] = "") -> Json:
+    """`{templates, total, message}`. `message` says why the registry gave nothing."""
     access.require_governing(actor, "search templates")
     return await search(ledger.settings, q)
 
 
 @router.post("/templates/apply", status_code=201)
 async def hire(body: templates.Hire, actor: Who, ledger: Books) -> Json:
+    """Hires a ready Team, or a Worker of the registry."""
     made = await ledger.write(templates.hire, actor, body)
     return {"kind": made.kind, "name": made.name, "message": "; ".join(made.notes)}

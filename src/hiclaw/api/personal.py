@@ -22,26 +22,31 @@ class Read(Body):
 
 @router.get("/me/inbox")
 async def waiting(actor: Who, ledger: Books) -> Json:
+    """`{approvals, plans, tasks, total}` that wait on the caller."""
     return await ledger.read(inbox.waiting, actor)
 
 
 @router.get("/me/unread")
 async def unread_counts(actor: Who, ledger: Books) -> Json:
+    """Unread counts."""
     return {"rooms": await ledger.read(unread.counts, actor)}
 
 
 @router.delete("/me/unread", status_code=204)
 async def mark_all_read(actor: Who, ledger: Books) -> None:
+    """Marks all rooms as read."""
     await ledger.write(unread.mark_all, actor)
 
 
 @router.put("/rooms/{room}/read", status_code=204)
 async def mark_read(room: str, body: Read, actor: Who, ledger: Books) -> None:
+    """Marks the room as read up to a message."""
     await ledger.write(unread.mark, actor, room, body.message)
 
 
 @router.get("/rooms/{room}/replying")
 async def who_is_replying(room: str, actor: Who, ledger: Books) -> Json:
+    """The agents that are working on an answer there."""
     return {"agents": await ledger.read(replying.agents, actor, room)}
 
 
@@ -54,7 +59,8 @@ async def search_messages(
     limit: Annotated[int, Query(ge=1, le=100)] = 30,
     before: Position = None,
 ) -> Json:
-    """With `indexing`, newer messages may be missing from the answer."""
+    """Searches messages. `before` takes the last page's `next`. With `indexing`, newer messages may
+    be missing from the answer."""
     is_whole = await message_index.catch_up(ledger, INDEXING_SECONDS)
     found = await ledger.read(search.find, actor, q, room, limit, before)
     return found | {"indexing": not is_whole}

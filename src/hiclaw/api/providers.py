@@ -70,6 +70,7 @@ class Binding(Body):
 
 @router.get("/provider")
 async def provider(actor: Who, parts: Parts) -> Json:
+    """Admin only. The default provider."""
     providers.require_admin(actor)
     current = parts.providers.current
     return {
@@ -82,12 +83,14 @@ async def provider(actor: Who, parts: Parts) -> Json:
 
 @router.put("/provider")
 async def set_provider(body: ProviderChoice, actor: Who, parts: Parts) -> Json:
+    """Admin only. Tests and sets the default provider."""
     await parts.providers.configure(actor, body.base_url, body.model, body.api_key)
     return await provider(actor, parts)
 
 
 @router.get("/providers")
 async def list_providers(actor: Who, parts: Parts) -> Json:
+    """Admin only. The providers, without their keys."""
     providers.require_admin(actor)
     listed = [_provider(parts.providers, name) for name in parts.providers.routes.providers]
     return {"providers": listed, "total": len(listed)}
@@ -95,29 +98,34 @@ async def list_providers(actor: Who, parts: Parts) -> Json:
 
 @router.post("/providers", status_code=201)
 async def add_provider(body: NewProvider, actor: Who, parts: Parts) -> Json:
+    """Admin only. Tests and adds a provider."""
     await parts.providers.add(actor, body.name, body.profile, body.api_key)
     return _provider(parts.providers, body.name)
 
 
 @router.get("/providers/{name}")
 async def get_provider(name: str, actor: Who, parts: Parts) -> Json:
+    """Admin only. One provider."""
     providers.require_admin(actor)
     return _provider(parts.providers, name)
 
 
 @router.patch("/providers/{name}")
 async def update_provider(name: str, body: ProviderChange, actor: Who, parts: Parts) -> Json:
+    """Admin only. Tests it with the fields that are given, and saves them."""
     await parts.providers.update(actor, name, body.profile, body.api_key)
     return _provider(parts.providers, name)
 
 
 @router.delete("/providers/{name}", status_code=204)
 async def remove_provider(name: str, actor: Who, parts: Parts) -> None:
+    """Admin only. Refused while an agent uses it."""
     await parts.providers.change(providers.remove, actor, name)
 
 
 @router.get("/models")
 async def list_models(actor: Who, parts: Parts) -> Json:
+    """Admin only. Models, aliases and prices."""
     providers.require_admin(actor)
     routes = parts.providers.routes
     listed = [
@@ -133,6 +141,7 @@ async def list_models(actor: Who, parts: Parts) -> Json:
 
 @router.put("/models/default")
 async def set_default(body: ModelChoice, actor: Who, parts: Parts) -> Json:
+    """Admin only. Sets the default model."""
     providers.require_admin(actor)
     if parts.providers.routes.default_provider is None:
         raise Conflict("There is no provider yet. Add one with `hiclaw provider add`.")
@@ -143,16 +152,20 @@ async def set_default(body: ModelChoice, actor: Who, parts: Parts) -> Json:
 
 @router.put("/models/aliases", status_code=204)
 async def set_alias(body: providers.Pool, actor: Who, parts: Parts) -> None:
+    """Admin only. `targets` are `{provider, model, weight}`."""
     await parts.providers.change(providers.set_alias, actor, body)
 
 
 @router.delete("/models/aliases", status_code=204)
 async def remove_alias(name: Annotated[ModelName, Query()], actor: Who, parts: Parts) -> None:
+    """Admin only. Refused while an agent uses it."""
     await parts.providers.change(providers.remove_alias, actor, name)
 
 
 @router.put("/models/prices", status_code=204)
 async def set_price(body: Pricing, actor: Who, parts: Parts) -> None:
+    """Admin only. `price` is `{input, output, cacheRead, cacheWrite}`. Without it, the price that
+    was set is cleared."""
     leads_there = partial(parts.providers.routes.leads_to, body.provider, body.model)
     await parts.providers.change(
         providers.set_price, actor, body.provider, body.model, body.price, leads_there
@@ -161,27 +174,32 @@ async def set_price(body: Pricing, actor: Who, parts: Parts) -> None:
 
 @router.get("/gateway/consumers")
 async def list_keys(actor: Who, ledger: Books) -> Json:
+    """Admin only. Who has a gateway key."""
     listed = await ledger.read(key_grants.listed, actor)
     return {"consumers": listed, "total": len(listed)}
 
 
 @router.post("/gateway/consumers", status_code=201)
 async def issue_key(body: Consumer, actor: Who, ledger: Books) -> Json:
+    """Admin only. Issues a key, which is shown once."""
     return await ledger.write(key_grants.issue, actor, body.name, body.credential_key, body.models)
 
 
 @router.post("/gateway/consumers/{name}/rotate")
 async def rotate_key(name: str, actor: Who, ledger: Books) -> Json:
+    """Admin only. Replaces the key."""
     return await ledger.write(key_grants.rotate, actor, name)
 
 
 @router.post("/gateway/consumers/{name}/bind", status_code=204)
 async def bind(name: str, actor: Who, ledger: Books, body: Binding | None = None) -> None:
+    """Admin only. `models` replaces the grants. Without it, all models."""
     await ledger.write(key_grants.grant, actor, name, (body or Binding()).models)
 
 
 @router.delete("/gateway/consumers/{name}", status_code=204)
 async def revoke_key(name: str, actor: Who, ledger: Books) -> None:
+    """Admin only. Revokes the key."""
     await ledger.write(credentials.revoke_gateway_key, actor, name)
 
 

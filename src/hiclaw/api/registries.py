@@ -54,6 +54,7 @@ class Rollback(Scoped):
 
 @router.get("/skill-registry")
 async def search(actor: Who, ledger: Books, q: Word = "") -> Json:
+    """Searches the registry."""
     found = [
         {
             "source": s.reference,
@@ -68,12 +69,15 @@ async def search(actor: Who, ledger: Books, q: Word = "") -> Json:
 
 @router.get("/skill-installs")
 async def listing(actor: Who, ledger: Books, scope: Word = "") -> Json:
+    """The installed skills."""
     found = await ledger.read(skill_installs.listing, actor, scope)
     return {"skills": found, "total": len(found)}
 
 
 @router.post("/skill-installs")
 async def install(body: Install, actor: Who, ledger: Books) -> Json:
+    """Gives a `state` of `installed`, `unchanged` or `unconfirmed` (repeat with its `sha256` as
+    `accept`), or 403 with the reasons for a block."""
     return await Installer(ledger, actor, accepted=body.accept).install(
         body.scope, body.source, body.skill, body.version or "", body.as_login
     )
@@ -83,7 +87,7 @@ async def install(body: Install, actor: Who, ledger: Books) -> Json:
 async def upload(
     request: Request, actor: Who, ledger: Books, scope: Word, skill: Word = "", accept: Word = ""
 ) -> Json:
-    """The body is a ZIP."""
+    """Admin only. Installs the body, which is a ZIP."""
     access.require_admin(actor, "upload a skill")
     return await Installer(ledger, actor, accepted=accept).upload(
         scope, await request.body(), skill
@@ -92,27 +96,32 @@ async def upload(
 
 @router.get("/skill-installs/{name}")
 async def versions(name: str, actor: Who, ledger: Books, scope: Word) -> Json:
+    """Its versions."""
     found = await ledger.read(skill_installs.versions, actor, scope, name)
     return {"versions": found, "total": len(found)}
 
 
 @router.post("/skill-installs/{name}/update")
 async def update(name: str, body: Update, actor: Who, ledger: Books) -> Json:
+    """Fetches it again from its source."""
     installer = Installer(ledger, actor, accepted=body.accept)
     return await installer.update(body.scope, name, body.version, body.as_login)
 
 
 @router.post("/skill-installs/{name}/promote")
 async def promote(name: str, body: Promotion, actor: Who, ledger: Books) -> Json:
+    """Copies an agent's own skill to a wider scope."""
     installer = Installer(ledger, actor, accepted=body.accept)
     return await installer.promote(body.agent, name, body.scope)
 
 
 @router.post("/skill-installs/{name}/rollback")
 async def roll_back(name: str, body: Rollback, actor: Who, ledger: Books) -> Json:
+    """Admin only. Goes back one version, or to `to`."""
     return await ledger.write(skill_installs.roll_back, actor, body.scope, name, body.to)
 
 
 @router.delete("/skill-installs/{name}", status_code=204)
 async def remove(name: str, actor: Who, ledger: Books, scope: Word) -> None:
+    """Admin only. Removes it."""
     await ledger.write(skill_installs.remove, actor, scope, name)

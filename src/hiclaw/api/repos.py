@@ -22,50 +22,60 @@ gateway_router = APIRouter(prefix="/git", include_in_schema=False)
 
 @admin_router.post("", status_code=201)
 async def add(body: RepoRequest, actor: Who, parts: Parts) -> Json:
-    """It is fetched first, so a wrong address or login is refused."""
+    """Admin only. It is fetched first, so a wrong address or login is refused."""
     return registry.view(actor, await parts.repositories.add(actor, body))
 
 
 @admin_router.patch("/{name}")
 async def update(name: str, body: RepoChange, actor: Who, parts: Parts) -> Json:
+    """Admin only. Changes the fields that are given."""
     return registry.view(actor, await parts.repositories.update(actor, name, body))
 
 
 @admin_router.delete("/{name}", status_code=204)
 async def remove(name: str, actor: Who, ledger: Books) -> None:
+    """Admin only. Refused while a task or a delivery is unfinished."""
     await ledger.write(registry.remove, actor, name)
 
 
 @router.get("/repos")
 async def listing(actor: Who, ledger: Books) -> Json:
+    """The repositories that the caller may use."""
     found = await ledger.read(registry.usable, actor)
     return {"repos": [registry.view(actor, repo) for repo in found], "total": len(found)}
 
 
 @router.get("/repos/{name}")
 async def get(name: str, actor: Who, ledger: Books) -> Json:
+    """One repository, without its secrets."""
     return registry.view(actor, await ledger.read(registry.named, actor, name))
 
 
 @router.get("/tasks/{owner_id}/diff")
 @router.get("/projects/{owner_id}/diff")
 async def diff(owner_id: str, actor: Who, parts: Parts) -> Json:
+    """`{repo, branch, base, commit, files, totalFiles, patch, truncated, delivery}`, with the first
+    2,000 files and 1 MB."""
     return await parts.repositories.diff(actor, owner_id)
 
 
 @router.get("/repos/results/{owner_id}")
 async def delivery(owner_id: str, actor: Who, ledger: Books) -> Json:
+    """`{delivery: {state, problem, pullRequest, into}}` of a task or project. `state` is `none`,
+    `pending`, `delivered`, `failed`, `merging` or `merged`."""
     return {"delivery": results.delivery(*await ledger.read(results.find, actor, owner_id))}
 
 
 @router.post("/repos/results/{owner_id}/merge")
 async def merge(owner_id: str, actor: Who, ledger: Books) -> Json:
-    """Into the default branch. Anyone but the admin waits for the admin's approval."""
+    """Starts a merge into the default branch, whose outcome is posted in the room. Anyone but the
+    admin waits for the admin's approval."""
     return {"delivery": await ledger.write(results.merge, actor, owner_id)}
 
 
 @router.post("/repos/results/{owner_id}/deliver")
 async def deliver(owner_id: str, actor: Who, ledger: Books) -> Json:
+    """Pushes the branch again. The outcome is posted in the room."""
     return {"delivery": await ledger.write(results.deliver_again, actor, owner_id)}
 
 

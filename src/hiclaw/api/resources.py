@@ -32,6 +32,8 @@ class Apply(Body):
 
 @router.post("/apply", max_body_size=16 << 20)
 async def apply(body: Apply, actor: Who, ledger: Books) -> Json:
+    """Admin only. Applies manifests, all or none. `files` are `{name, content}`, with the content
+    in base64."""
     access.require_admin(actor, "apply manifests")
     documents = await asyncio.to_thread(_documents, body)
     outcomes = await ledger.write(resources.apply, actor, documents, body.prune, body.dry_run)
@@ -44,11 +46,15 @@ async def apply(body: Apply, actor: Who, ledger: Books) -> Json:
 
 @router.get("/workers/{name}/status")
 async def worker_status(name: str, actor: Who, ledger: Books) -> Json:
+    """The Worker, as `GET /workers/{name}` gives it."""
     return await ledger.read(resource_views.get, actor, "Worker", name)
 
 
 @router.post("/workers/{name}/{action}")
 async def act_on_worker(name: str, action: worker_state.Action, actor: Who, ledger: Books) -> Json:
+    """`sleep` is refused while it holds work, and only `wake` starts a `Stopped` Worker. `reset`
+    gives it new sandboxes and chats, and revokes its key and a `/model` choice; files and tasks
+    stay."""
     return await ledger.write(worker_state.act, actor, name, action)
 
 
@@ -75,31 +81,39 @@ def _add_routes(kind: Kind) -> None:
 
     @router.post(f"/{plural}", status_code=201, name=f"create_{kind.lower()}")
     async def create(body: Json, actor: Who, ledger: Books) -> Json:
+        """Creates one from `name` and the fields of its spec."""
         return await ledger.write(
             lambda tx: shown(tx, actor, resources.create(tx, actor, kind, body))
         )
 
     @router.get(f"/{plural}", name=f"list_{plural}")
     async def listing(actor: Who, ledger: Books, team: str | None = None) -> Json:
+        """`{<plural>: [...], total}`. `team` narrows Workers."""
         found = await ledger.read(resource_views.listing, actor, kind, team or None)
         return {plural: found, "total": len(found)}
 
     @router.get(f"/{plural}/{{name}}", name=f"get_{kind.lower()}")
     async def get(name: str, actor: Who, ledger: Books) -> Json:
+        """One resource, with its status."""
         return await ledger.read(resource_views.get, actor, kind, name)
 
     @router.put(f"/{plural}/{{name}}", name=f"update_{kind.lower()}")
     async def update(name: str, body: Json, actor: Who, ledger: Books) -> Json:
+        """Takes fields of the spec. Omitted and empty ones stay, except that `[]` clears a list
+        that grants access: `accessibleTeams`, `accessibleWorkers`, `humanMembers`, `expose`,
+        `mcpServers` or `remoteSkills`. A Team's inline member gives 409."""
         return await ledger.write(
             lambda tx: shown(tx, actor, resources.update(tx, actor, kind, name, body))
         )
 
     @router.delete(f"/{plural}/{{name}}", status_code=204, name=f"delete_{kind.lower()}")
     async def delete(name: str, actor: Who, ledger: Books) -> None:
+        """Deletes the resource."""
         await ledger.write(resources.delete, actor, kind, name)
 
     @router.get(f"/manifests/{plural}", name=f"manifests_of_{plural}")
     async def as_manifests(actor: Who, ledger: Books, name: str | None = None) -> Json:
+        """`{items}`: manifests that apply back as `unchanged`."""
         return {"items": await ledger.read(resource_views.manifests, actor, kind, name)}
 
 

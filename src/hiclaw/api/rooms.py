@@ -37,6 +37,7 @@ class Said(Body):
 
 @router.get("/rooms")
 async def listing(actor: Who, ledger: Books) -> Json:
+    """The caller's rooms."""
     found = await ledger.read(rooms.listing, actor)
     return {"rooms": found, "total": len(found)}
 
@@ -51,6 +52,10 @@ async def history(
     after: Position = None,
     html: bool = False,
 ) -> Json:
+    """`{messages}`, oldest first. Besides `sender` and `body`, each has `replyTo`, `thread`,
+    `editedAt`, `attachment` with its `url`, and `asks`: the id of what a notice asks a person to
+    decide."""
+
     def read(tx: Tx) -> list[Json]:
         page = messages.history(tx, actor, room, limit, before, after)
         return list(map(_with_html, page)) if html else page
@@ -60,6 +65,7 @@ async def history(
 
 @router.post("/rooms/{room}/messages", status_code=201)
 async def say(room: str, body: Said, actor: Who, ledger: Books) -> Json:
+    """Says something, or runs a chat command."""
     return messages.view(
         await ledger.write(
             chat.say, actor, room, body.body, reply_to=body.reply_to, thread=body.thread
@@ -76,7 +82,8 @@ async def events(
     html: bool = False,
     last_event_id: Annotated[int | None, Header(ge=0, le=1 << 62)] = None,
 ) -> Response:
-    """Server-sent events. A client that reconnects with its last id misses none."""
+    """Server-sent events that the caller may see. `Last-Event-ID` or `after` resumes without a gap.
+    `draft` events carry replies as they are written."""
     position = last_event_id if last_event_id is not None else after
     if position is None:
         position = await ledger.read(audit.latest)

@@ -11,10 +11,11 @@ router = APIRouter(prefix="/runtimes", tags=["runtimes"])
 
 @router.get("")
 async def list_runtimes(actor: Who, ledger: Books) -> Json:
+    """Admin only. `{runtimes: [{name, version, state, about}], total}`."""
     return await ledger.read(catalogue.listing, actor)
 
 
 @router.post("/refresh")
 async def refresh(actor: Who, ledger: Books) -> Json:
-    """Read the profiles and installs again, and start the agents that waited for one."""
+    """Admin only. Reads the profiles and installs again, and starts the agents that waited."""
     return await ledger.write(catalogue.refresh, actor)

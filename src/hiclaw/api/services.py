@@ -24,37 +24,44 @@ class Audience(Body):
 
 @router.post("", status_code=201)
 async def publish(body: ServiceRequest, actor: Who, ledger: Books) -> Json:
+    """Publishes a done task's hand-in."""
     return await ledger.write(publishing.publish, actor, body)
 
 
 @router.get("")
 async def listing(actor: Who, ledger: Books) -> Json:
+    """The services that the caller sees."""
     found = await ledger.read(services.listing, actor)
     return {"services": found, "total": len(found)}
 
 
 @router.get("/{name}")
 async def get(name: str, actor: Who, ledger: Books) -> Json:
+    """One service. `state` is `starting`, `running`, `failing` or `paused`."""
     return await ledger.read(services.get, actor, name)
 
 
 @router.patch("/{name}")
 async def set_public(name: str, body: Audience, actor: Who, ledger: Books) -> Json:
+    """Only the admin makes one public."""
     return await ledger.write(services.set_public, actor, name, body.public)
 
 
 @router.delete("/{name}", status_code=204)
 async def remove(name: str, actor: Who, ledger: Books) -> None:
+    """Stops and removes it."""
     await ledger.write(services.remove, actor, name)
 
 
 @router.post("/{name}/restart")
 async def restart(name: str, actor: Who, ledger: Books) -> Json:
+    """Starts it afresh from its published files."""
     return await ledger.write(services.restart, actor, name)
 
 
 @router.get("/{name}/logs")
 async def logs(name: str, actor: Who, parts: Parts) -> Json:
+    """The last 64 KiB of its output."""
     service = await parts.ledger.read(services.visible, actor, name)
     return {"name": name, "output": await parts.publisher.output_of(service)}
 

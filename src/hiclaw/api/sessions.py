@@ -45,30 +45,35 @@ class Preferences(Body):
 
 @router.post("/login")
 async def log_in(body: Login, parts: Parts, request: Request, response: Response) -> Json:
+    """Gives a `token` that lasts 30 days. It needs none."""
     account = await parts.logins.check(body.name, body.password)
     return await _open_session(parts.ledger, account, request, response)
 
 
 @router.post("/logout", status_code=204)
 async def log_out(_: Who, ledger: Books, request: Request, response: Response) -> None:
+    """Ends this login."""
     await ledger.write(credentials.close_session, secret_of(request))
     response.delete_cookie(session_cookie(request), secure=ledger.settings.url.startswith("https:"))
 
 
 @router.get("/me")
 async def me(actor: Who, ledger: Books) -> Json:
+    """Who the caller is, with their language and time zone."""
     return _described(actor.account, ledger.settings)
 
 
 @router.patch("/me")
 async def choose(body: Preferences, actor: Who, ledger: Books) -> Json:
+    """An empty language or time zone follows the host."""
     account = await ledger.write(preferences.choose, actor, body.language, body.timezone)
     return _described(account, ledger.settings)
 
 
 @router.post("/login/forgotten", status_code=204)
 async def forgotten(body: Forgotten, parts: Parts, later: BackgroundTasks) -> None:
-    """Answers first, so that neither the answer nor its delay tells whether the name exists."""
+    """Starts a password reset, without a token. Neither the answer nor its delay tells whether the
+    name exists."""
     parts.logins.count_reset()
     later.add_task(reset_mail.send, parts.ledger, body.name)
 
@@ -77,6 +82,7 @@ async def forgotten(body: Forgotten, parts: Parts, later: BackgroundTasks) -> No
 async def change_password(
     body: PasswordChange, actor: Who, parts: Parts, request: Request, response: Response
 ) -> Json:
+    """Changes the password, and ends the person's other logins."""
     account = await parts.logins.check(actor.name, body.current)
     password_hash = await parts.logins.hash(body.password)
     account = await parts.ledger.write(credentials.set_password, actor, account, password_hash)
@@ -85,11 +91,13 @@ async def change_password(
 
 @router.post("/humans/{name}/invite")
 async def invite(name: str, actor: Who, ledger: Books) -> Json:
+    """Admin only. A link that sets the password, once and within seven days."""
     return {"name": name, "link": await ledger.write(credentials.invite, actor, name)}
 
 
 @router.post("/login/invitation")
 async def accept(body: Invitation, parts: Parts, request: Request, response: Response) -> Json:
+    """Sets a password with the `token` of such a link."""
     await parts.ledger.read(credentials.invited, body.token)
     password_hash = await parts.logins.hash(body.password)
     account = await parts.ledger.write(credentials.accept_invitation, body.token, password_hash)

@@ -11,4 +11,6 @@ router = APIRouter(tags=["skills"])
 
 @router.get("/skills")
 async def listing(actor: Who, ledger: Books, agent: str = "") -> Json:
+    """`{agent, skills: [{name, description, assignWhen, scope, folder}], total, problems}`, for
+    those who reach the agent."""
     return await ledger.read(skills.listing, actor, agent)

@@ -23,16 +23,18 @@ class Hold(Body):
 async def collect(
     actor: Who, ledger: Books, dry_run: Annotated[bool, Query(alias="dryRun")] = False
 ) -> Json:
-    """Remove the bodies that nothing refers to and that are over an hour old."""
+    """Admin only. Removes the bodies that nothing refers to and that are over an hour old. Gives
+    `{removed, bytes, kept, versionsForgotten}`."""
     return await collector.collect(ledger, actor, dry_run)
 
 
 @router.put("/holds/{name}")
 async def hold(name: HoldName, body: Hold, actor: Who, ledger: Books) -> Json:
-    """No body is removed from this answer on, until the hold is released or runs out."""
+    """Admin only. No body is removed from this answer on, until the hold is released or ends."""
     return await collector.hold(ledger, actor, name, body.minutes)
 
 
 @router.delete("/holds/{name}", status_code=204)
 async def release(name: HoldName, actor: Who, ledger: Books) -> None:
+    """Admin only. Ends that hold."""
     await ledger.write(collection.release, actor, name)

@@ -23,6 +23,7 @@ class Switch(Body):
 
 @router.get("/status")
 async def status(actor: Who, parts: Parts) -> Json:
+    """Totals and switches."""
     settings = parts.ledger.settings
     return await parts.ledger.read(system.status, actor) | {
         "matrixReady": parts.homeserver.serving.is_set(),
@@ -34,12 +35,14 @@ async def status(actor: Who, parts: Parts) -> Json:
 
 @router.get("/servers")
 async def running_servers(actor: Who, ledger: Books) -> Json:
+    """Admin only. Each running server, with its leases, jobs and runtimes."""
     found = await ledger.read(servers.listing, actor)
     return {"servers": found, "total": len(found)}
 
 
 @router.get("/version")
 async def version(_: Who, ledger: Books) -> Json:
+    """`{controller, kubeMode}`."""
     return {"controller": VERSION, "kubeMode": ledger.settings.kube_mode}
 
 
@@ -50,18 +53,21 @@ async def openapi(_: Who, request: Request) -> Json:
 
 @router.post("/system/{action}")
 async def pause_or_resume(action: Literal["pause", "resume"], actor: Who, ledger: Books) -> Json:
+    """Admin only. Halts or restarts every turn, check and schedule."""
     await ledger.write(system.set_paused, actor, action == "pause")
     return await ledger.read(system.status, actor)
 
 
 @router.put("/system/yolo")
 async def set_yolo(body: Switch, actor: Who, ledger: Books) -> Json:
+    """Admin only. Switches YOLO mode."""
     await ledger.write(system.set_yolo, actor, body.on)
     return await ledger.read(system.status, actor)
 
 
 @router.get("/approvals")
 async def pending_approvals(actor: Who, ledger: Books) -> Json:
+    """The approvals that wait."""
     found = await ledger.read(approvals.pending, actor)
     return {"approvals": list(map(approvals.view, found)), "total": len(found)}
 
@@ -74,6 +80,7 @@ async def decide(
     ledger: Books,
     body: Note | None = None,
 ) -> Json:
+    """Decides it. For a host, the `note` may be `project` or `always`."""
     note = body.note if body else ""
     return await ledger.write(approvals.decide, actor, approval_id, answer == "approve", note)
 
@@ -89,5 +96,6 @@ async def audit_log(
     task: str | None = None,
     type: str | None = None,
 ) -> Json:
+    """Admin only. Who did what for whom. A final `*` in `type` matches any ending."""
     asked = {"actor": actor, "person": person, "task": task, "type": type}
     return {"events": await ledger.read(audit.search, who, limit, before, asked)}

@@ -60,6 +60,8 @@ async def create(
     ledger: Books,
     idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
 ) -> Json:
+    """Gives out a task. A repeat with one `Idempotency-Key` returns the same task, and another body
+    gets 409."""
     return await _changed(ledger, tasks.create, actor, body, idempotency_key)
 
 
@@ -77,22 +79,27 @@ async def listing(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
     before: str | None = None,
 ) -> Json:
+    """`{tasks, total}`, newest first. `q` is words that must all be in the title or id, and
+    `before` is an id."""
     wanted = Filter(state, assignee, team, person, project, schedule, q)
     return await ledger.read(task_views.listing, actor, wanted, limit, before)
 
 
 @router.get("/{task_id}")
 async def get(task_id: str, actor: Who, ledger: Books) -> Json:
+    """One task, with its `state`, `reason`, `verified`, `attempts`, `usage` and `files`."""
     return await ledger.read(task_views.get, actor, task_id)
 
 
 @router.patch("/{task_id}")
 async def amend(task_id: str, body: Amendment, actor: Who, ledger: Books) -> Json:
+    """Amends an open task."""
     return await _changed(ledger, steering.amend, actor, task_id, body)
 
 
 @router.get("/{task_id}/log")
 async def log(task_id: str, actor: Who, ledger: Books) -> Json:
+    """Its events and steps."""
     return await ledger.read(
         lambda tx: {
             "events": task_log.events(tx, actor, task_id, task_log.Window()),
@@ -110,6 +117,7 @@ async def handed_in_file(task_id: str, path: str, actor: Who, ledger: Books) -> 
 
 @router.get("/{task_id}/archive")
 async def archive(task_id: str, actor: Who, ledger: Books) -> Response:
+    """The hand-in as a ZIP."""
     task = await ledger.read(directory.task, actor, task_id)
     file = await asyncio.to_thread(zipped, ledger.bodies, task)
     headers = download_headers(f"{task.id}.zip")
@@ -130,26 +138,31 @@ async def message(task_id: str, body: Words, actor: Who, ledger: Books) -> Json:
 
 @router.post("/{task_id}/reassign")
 async def reassign(task_id: str, body: Reassignment, actor: Who, ledger: Books) -> Json:
+    """Gives the task, with its files, to someone else."""
     return await _changed(ledger, steering.reassign, actor, task_id, body.assignee)
 
 
 @router.post("/{task_id}/takeover")
 async def take_over(task_id: str, actor: Who, ledger: Books) -> Json:
+    """Makes the task the caller's own."""
     return await _changed(ledger, steering.take_over, actor, task_id)
 
 
 @router.post("/{task_id}/submit")
 async def submit(task_id: str, actor: Who, ledger: Books, body: HandIn | None = None) -> Json:
+    """Hands in a task that was taken over, to the same checks."""
     return await _changed(ledger, hand_in.submit, actor, task_id, body.summary if body else "")
 
 
 @router.post("/{task_id}/review")
 async def review(task_id: str, body: Review, actor: Who, ledger: Books) -> Json:
+    """Passes a task in review, or sends it back."""
     return await _changed(ledger, hand_in.review, actor, task_id, body.approve, body.note)
 
 
 @router.post("/{task_id}/pause")
 async def pause(task_id: str, actor: Who, ledger: Books) -> Json:
+    """Stops the task where it is."""
     return await _changed(ledger, steering.pause, actor, task_id)
 
 
@@ -161,6 +174,7 @@ async def steer(
     ledger: Books,
     body: Note | None = None,
 ) -> Json:
+    """Steers the task. `accept` overrides its checks and review."""
     return await _changed(
         ledger, getattr(steering, action), actor, task_id, body.note if body else ""
     )

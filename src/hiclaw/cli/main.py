@@ -54,13 +54,37 @@ _COMMANDS_BY_MODULE = {
     "evaluation.command": ("eval",),
 }
 _MODULE_OF = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names}
-
+# The headings of the help, by the package that holds a command. The first takes the rest.
+_SERVER = "The server"
+_HEADINGS = {
+    "server": _SERVER,
+    "chat": "Work",
+    "work": "Work",
+    "organisation": "Agents and people",
+    "gateway": "Models, money and connections",
+    "files": "Files",
+}
+SECTIONS = {
+    heading: [
+        n for n, m in _MODULE_OF.items() if _HEADINGS.get(m.split(".")[0], _SERVER) == heading
+    ]
+    for heading in _HEADINGS.values()
+}
 
 _SYNONYMS = (("list", "ls"), ("get", "show"), ("remove", "delete", "rm"))
 
 
+def _summary(command: Any) -> str:
+    """Its whole first sentence, which typer would cut at the line's end."""
+    return str(command.get_short_help_str(limit=200))
+
+
 class _Group(TyperGroup):
     """Nobody need remember which of two words a group happens to use."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(c)) for name, c in self.commands.items()])
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         alike = next((words for words in _SYNONYMS if cmd_name in words), ())
@@ -79,6 +103,13 @@ class _LazyGroup(TyperGroup):
             for name in [cmd_name] if cmd_name in _MODULE_OF else _MODULE_OF:
                 self._load(name)
         return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name, _summary(self.get_command(ctx, name))) for name in names]
+                )
 
     def _load(self, name: str) -> None:
         module = import_module(f"hiclaw.cli.{_MODULE_OF[name]}")
@@ -118,11 +149,22 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        output.say(f"hiclaw {metadata.version('hiclaw')}")
+        raise typer.Exit
+
+
 @app.callback()
 def _global_options(
     data_dir: Annotated[
         Path | None, typer.Option(help="The server's data folder [HICLAW_DATA_DIR].")
     ] = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show this command's version.")
+    ] = False,
 ) -> None:
     """Run a team of AI agents. `hiclaw up` starts the server; the other commands talk to it."""
     if data_dir:

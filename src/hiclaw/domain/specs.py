@@ -1,4 +1,7 @@
-"""The four kinds of resource, in the shapes of both hiclaw.io and agentteams.io."""
+"""The four kinds of resource, in the shapes of both hiclaw.io and agentteams.io.
+
+The text under each field becomes docs/manifests.md, by `scripts/reference`.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -114,32 +117,56 @@ class Resources(Spec):
 
 class AgentSpec(Spec):
     model: Line = ""
+    """A model or an alias. By default the provider's own."""
     model_provider: Line = ""
+    """The provider that serves it."""
     runtime: Runtime = "native"
+    """`native`, or an outside runtime. Until that is installed, the agent is `Failed` and takes no
+    work."""
     image: Line = ""
+    """The image of its sandboxes. No effect under bubblewrap."""
     identity: Text = ""
+    """Becomes IDENTITY.md. An edit of the file lasts until this field changes."""
     soul: Text = ""
+    """Becomes SOUL.md, likewise."""
     agents: Text = ""
+    """Becomes your part of AGENTS.md, likewise."""
     skills: Names = []
+    """Built-in and assigned skills, by name."""
     mcp_servers: list[McpServer] = []
+    """Grants all of each registered server. Only the name counts, and it may stand alone."""
     package: Text = ""
+    """The URI of a package with its soul, skills and jobs."""
     state: Annotated[RunState, any_case("Running", "Sleeping", "Stopped")] = "Running"
+    """Work wakes one that is `Sleeping`, and waits for one that is `Stopped`."""
     access_entries: list[AccessEntry] = []
+    """Further rights in the file store."""
     labels: dict[Line, Scalar] = {}
+    """Labels of its containers or Pods. No effect under bubblewrap."""
     env: dict[Variable, Scalar] = {}
+    """Variables of a Worker's sandboxes, except `HOME`, `HICLAW_*`, `AGENTTEAMS_*` and
+    `OPENCLAW_*`. No effect on a Manager or Leader."""
     resources: Resources | None = None
+    """The limits of its sandboxes. Requests matter only to a cluster's scheduler."""
     tool_rules: dict[
         Line, Annotated[Literal["allow", "ask", "deny"], any_case("allow", "ask", "deny")]
     ] = {}
+    """`allow`, `ask` or `deny`, by a tool's name."""
 
 
 class WorkerSpec(AgentSpec):
     expose: list[Expose] = []
+    """Ports on which it may publish a service without approval."""
     channel_policy: ChannelPolicy | None = None
+    """Adjusts whose mentions it takes."""
     container_managed: bool = True
+    """`false` makes it a remote Worker."""
     worker_name: Handle | None = None
+    """Its Matrix name and home folder. Fixed once created."""
     remote_skills: Annotated[list[RemoteSkills], Field(max_length=10)] = []
+    """Skills to fetch from Nacos."""
     idle_timeout: Duration | None = None
+    """A duration such as `90s`, `30m` or `1h30m`, after which it sleeps."""
     channels: FreeForm = {}
     deploy_mode: Annotated[Literal["Local", "Edge"], any_case("Local", "Edge")] = "Local"
     backend_runtime: Line = ""
@@ -152,12 +179,16 @@ class WorkerSpec(AgentSpec):
 
 class ManagerConfig(Spec):
     heartbeat_interval: Duration = "15m"
+    """The time between the patrol's rounds."""
     worker_idle_timeout: Duration = "720m"
+    """For Workers that have no other."""
     notify_channel: Line = "admin-dm"
+    """Where the patrol reports: `admin-dm`, a room's name or its Matrix id."""
 
 
 class ManagerSpec(AgentSpec):
     config: ManagerConfig = ManagerConfig()
+    """Only that of the Manager `default` has an effect."""
 
 
 class Heartbeat(Spec):
@@ -167,11 +198,14 @@ class Heartbeat(Spec):
 
 class TeamWorker(WorkerSpec):
     name: Name
+    """The member's name."""
 
 
 class TeamLeader(TeamWorker):
     heartbeat: Heartbeat | None = None
+    """When it reads its HEARTBEAT.md."""
     worker_idle_timeout: Duration | None = None
+    """For the Team's Workers that have no `idleTimeout`."""
 
 
 class WorkerMember(Spec):
@@ -190,15 +224,26 @@ class HumanMember(TeamAdmin):
 
 class TeamSpec(Spec):
     description: Text = ""
+    """What the Manager chooses Teams by."""
     team_name: Handle | None = None
+    """The alias of the Team's room, when that is first made."""
     admin: TeamAdmin | None = None
+    """The person in charge."""
     human_members: list[HumanMember] = []
+    """Further people in charge."""
     peer_mentions: bool = True
+    """Whether its Workers take each other's mentions."""
     channel_policy: ChannelPolicy | None = None
+    """Adds to each member's."""
     leader: TeamLeader | None = None
+    """The Leader, declared inline."""
     workers: Annotated[list[TeamWorker], Field(max_length=MAX_TEAM_WORKERS)] = []
+    """Workers declared inline, each with `name` and a Worker's fields."""
     worker_members: Annotated[list[WorkerMember], Field(max_length=MAX_TEAM_WORKERS)] = []
+    """Members that are Workers of their own, with the role `team_leader` or `worker`. Both ways of
+    naming members can be mixed."""
     heartbeat_every: Duration | None = None
+    """When the Leader reads its HEARTBEAT.md."""
 
     @model_validator(mode="after")
     def _one_leader(self) -> Self:
@@ -239,13 +284,20 @@ class IdentitySource(Spec):
 
 class HumanSpec(Spec):
     display_name: Line
+    """The name that rooms show."""
     # As text, `true` is refused instead of being read as level 1.
     permission_level: Annotated[int, Field(ge=1, le=3), BeforeValidator(_as_text)]
+    """1 reaches every agent, 2 the listed Teams and Workers, 3 the listed Workers."""
     email: Email = ""
+    """For the welcome mail, password resets and notifications."""
     note: Text = ""
+    """Free text."""
     username: Handle | None = None
+    """The login and Matrix name. Fixed once created."""
     accessible_teams: Names = []
+    """Names, which need not exist yet. For level 2."""
     accessible_workers: Names = []
+    """Likewise, for levels 2 and 3."""
     identity_source: IdentitySource | None = None
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import structlog
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.extras import install_hint
 from hiclaw.files import private
 from hiclaw.files.bucket_access import Access, access_for
 from hiclaw.files.cache import Cache
@@ -43,7 +44,7 @@ def _open_bucket(
     try:
         from hiclaw.files.bucket import OWNER, BucketStore
     except ImportError:
-        raise CannotStart("A bucket needs the extra s3: `pip install 'hiclaw[s3]'`.") from None
+        raise CannotStart(f"A bucket needs the extra s3. {install_hint('s3')}") from None
     folder = settings.data_dir / "files"
     store = BucketStore(folder, access, Cache(folder / "cache", settings.fs_cache_bytes))
     owner, ours = store.owner(), known.get("owner") or secrets.token_hex(16)

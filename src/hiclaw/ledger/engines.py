@@ -6,6 +6,7 @@ import orjson
 import sqlalchemy as sa
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.extras import install_hint
 from hiclaw.ledger.prepared import to_json
 from hiclaw.settings import Settings
 
@@ -31,7 +32,7 @@ def open_engine(settings: Settings) -> sa.Engine:
             from hiclaw.ledger import postgres
         except ImportError:
             raise CannotStart(
-                "PostgreSQL needs the extra postgres: `pip install 'hiclaw[postgres]'`."
+                f"PostgreSQL needs the extra postgres. {install_hint('postgres')}"
             ) from None
         return postgres.open_engine(settings, _OPTIONS)
     engine = sa.create_engine(

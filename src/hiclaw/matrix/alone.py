@@ -10,6 +10,7 @@ from importlib.util import find_spec
 import aiohttp
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.extras import install_hint
 from hiclaw.matrix.synapse import Placement, Synapse
 from hiclaw.settings import Settings
 
@@ -26,7 +27,7 @@ async def serve(
     if database and not database.startswith(("postgresql://", "postgres://")):
         raise CannotStart("The database is a postgresql:// address. Without one, it is SQLite.")
     if database and not find_spec("psycopg2"):
-        raise CannotStart("Synapse needs psycopg2. Run `pip install 'hiclaw[postgres]'`.")
+        raise CannotStart(f"Synapse needs psycopg2. {install_hint('postgres')}")
     os.umask(0o077)
     placement = Placement(server_url.rstrip("/"), settings.host, settings.port_gateway, database)
     async with aiohttp.ClientSession() as session:

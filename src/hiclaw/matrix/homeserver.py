@@ -10,6 +10,7 @@ import aiohttp
 import structlog
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.extras import install_hint
 from hiclaw.domain.records import SYSTEM, Json
 from hiclaw.files import private
 from hiclaw.matrix.client import UNREACHABLE, MatrixClient, MatrixError
@@ -55,7 +56,7 @@ def registration(settings: Settings, domain: str, url: str, prefix: str) -> Json
 
 def require_encryption_support() -> None:
     if not (find_spec("nio") and find_spec("vodozemac")):
-        raise CannotStart("Encrypted rooms need matrix-nio. Run `pip install 'hiclaw[e2ee]'`.")
+        raise CannotStart(f"Encrypted rooms need matrix-nio. {install_hint('e2ee')}")
 
 
 async def check(settings: Settings) -> None:

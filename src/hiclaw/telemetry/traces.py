@@ -8,6 +8,7 @@ from importlib import metadata
 from typing import TYPE_CHECKING
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.extras import install_hint
 from hiclaw.settings import Settings
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def _provider(settings: Settings) -> "TracerProvider":
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
     except ImportError:
         raise CannotStart(
-            "Traces need the extra traces: `pip install 'hiclaw[traces]'`. "
+            f"Traces need the extra traces. {install_hint('traces')} "
             "OTEL_TRACES_EXPORTER=none does without them."
         ) from None
     if settings.cms_traces_enabled:

@@ -40,7 +40,7 @@ _LOOK = looking_up.look_up
 _MANAGING: list[Tool] = [_LOOK, organising.manage]
 _PLANNING: list[Tool] = [_LOOK, coordinating.create_project]
 _IN_ROOMS_ONLY = (coordinating.create_project, organising.schedule)
-_BY_SKILL: dict[str, list[Tool]] = {
+BY_SKILL: dict[str, list[Tool]] = {
     "budget-management": [_LOOK, administering.set_budget],
     "channel-management": [*_MANAGING, sharing.post],
     "documents": documents.TOOLS,
@@ -65,7 +65,7 @@ _BY_SKILL: dict[str, list[Tool]] = {
 
 def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
     """Those that its model is shown."""
-    of_role = {tool.name: tool for tool in _of_skills(agent, _BY_SKILL)}
+    of_role = {tool.name: tool for tool in _of_skills(agent, BY_SKILL)}
     brought: list[Tool] = []
     for held in skills.loaded(tx, agent, conversation):
         brought += _of_skills(agent, [held.name])
@@ -75,12 +75,12 @@ def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
 
 def usable_by(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
     """Those that it may call. Loading a skill saves words; it grants nothing."""
-    return _with(tx, agent, conversation, _of_skills(agent, _BY_SKILL))
+    return _with(tx, agent, conversation, _of_skills(agent, BY_SKILL))
 
 
 def _of_skills(agent: Account, names: Iterable[str]) -> list[Tool]:
     own = builtin_skills.of_role(agent.role)
-    return [tool for name in names if name in own for tool in _BY_SKILL.get(name, ())]
+    return [tool for name in names if name in own for tool in BY_SKILL.get(name, ())]
 
 
 def _with(tx: Tx, agent: Account, conversation: Conversation, brought: list[Tool]) -> list[Tool]:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from hiclaw.control import process
 from hiclaw.control.checkup import machine, models
 from hiclaw.control.checkup.findings import Finding, failed, fine, gathered
+from hiclaw.domain.extras import install_hint
 from hiclaw.domain.records import AGENT_ROLES, Account, Json
 from hiclaw.files.bucket_access import access_for
 from hiclaw.files.opening import open_store
@@ -112,7 +113,7 @@ def _store(settings: Settings, scratch: Path) -> Finding:
             return fine("In the data folder.")
         return machine.store(settings, open_store(settings))
     if not importlib.util.find_spec("obstore"):
-        return failed("A bucket needs the extra s3.", "Run `pip install 'hiclaw[s3]'`.")
+        return failed("A bucket needs the extra s3.", install_hint("s3"))
     from hiclaw.files.bucket import BucketStore
     from hiclaw.files.cache import Cache
 

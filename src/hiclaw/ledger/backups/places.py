@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from pydantic import SecretStr
 
 from hiclaw.domain.errors import Conflict
+from hiclaw.domain.extras import install_hint
 from hiclaw.files.bucket_access import access_for
 from hiclaw.files.cache import Cache
 from hiclaw.ledger.backups import contents
@@ -63,7 +64,7 @@ def bucket_of(settings: Settings, work: Path) -> "BucketStore | None":
     try:
         from hiclaw.files.bucket import BucketStore
     except ImportError:
-        raise Conflict("A bucket needs the extra s3: `pip install 'hiclaw[s3]'`.") from None
+        raise Conflict(f"A bucket needs the extra s3. {install_hint('s3')}") from None
     return BucketStore(work, access, Cache(work / "cache", 0))
 
 

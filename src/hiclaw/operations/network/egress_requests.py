@@ -89,8 +89,8 @@ def offer_indexes(tx: Tx, hosts: list[str]) -> None:
         return
     switches.store(tx, _OFFERED, {"hosts": hosts})
     summary = phrase(
-        "let every sandbox reach the package indexes that this machine's pip and "
-        "npm use, also at private addresses: {hosts}.",
+        "let Workers install packages. Every sandbox could then reach the package indexes that "
+        "this machine's pip and npm use, also at private addresses: {hosts}.",
         hosts=", ".join(map(text.code, hosts)),
     )
     asker = Actor(SERVER.account, directory.admin(tx))
