@@ -5,24 +5,16 @@ import re
 from pathlib import Path
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from hiclaw.cli import completing, rest, units, watching
+from docs.generator.commands import ROOT, walk
+from hiclaw.cli import completing, rest, watching
 from hiclaw.cli.failures import Unreachable
 from hiclaw.cli.main import app
-
-ROOT = typer.main.get_command(app)
-
-
-def walk(command, path=()):
-    yield path, command
-    for name in command.list_commands(None) if hasattr(command, "list_commands") else ():
-        yield from walk(command.get_command(None, name), (*path, name))
+from hiclaw.cli.server import units
 
 
 def test_every_command_keeps_the_conventions():
-    docs = " ".join(p.read_text() for p in (Path(__file__).parents[2] / "docs").glob("*.md"))
     faults, commands = [], list(walk(ROOT))[1:]
     for path, command in commands:
         options = [p for p in command.params if p.param_type_name == "option"]
@@ -34,13 +26,19 @@ def test_every_command_keeps_the_conventions():
             "distinct flags": len(flags) == sum(len(option.opts) for option in options),
             "-o": not shows or "-o" in flags or path[-1] == "logs",
             "--watch": not shows or "--watch" in flags,
-            "a mention in the docs": re.search(rf"[` ]{path[-1]}[` \n]", docs),
         }
         if forms := next((option for option in options if option.name == "form"), None):
             wanted["each form"] = {"json", "yaml"} <= set(forms.type_descriptor.choices)
         faults += [f"{' '.join(path)} lacks {what}" for what, has in wanted.items() if not has]
     assert len(commands) > 150
     assert not faults
+
+
+def test_the_help_lists_every_command_with_its_whole_first_sentence():
+    shown = CliRunner().invoke(app, ["--help"]).stdout
+    assert set(re.findall(r"(?m)^  (\w+) ", shown)) >= set(ROOT.list_commands(None))
+    assert "..." not in shown.partition("\n")[2]
+    assert re.fullmatch(r"hiclaw \d\S+\n", CliRunner().invoke(app, ["--version"]).stdout)
 
 
 @pytest.fixture
