@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -27,6 +28,13 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([smhd]) ?")
 
 
+@cache
+def _spellings(model: type[BaseModel]) -> dict[str, str]:
+    """Each field's alias, by either of its names."""
+    aliases = {name: field.alias or name for name, field in model.model_fields.items()}
+    return aliases | {alias: alias for alias in aliases.values()}
+
+
 class Body(BaseModel):
     """Takes camelCase or snake_case, reads null as absent, and refuses unknown fields."""
 
@@ -42,14 +50,14 @@ class Body(BaseModel):
     def _refuse_unknown(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(data, dict):
             return handler(data)
-        aliases = [field.alias or name for name, field in cls.model_fields.items()]
-        unknown = [key for key in data if key not in aliases and key not in cls.model_fields]
-        if unknown:
+        alias_of = _spellings(cls)
+        if unknown := [key for key in data if key not in alias_of]:
+            aliases = list(dict.fromkeys(alias_of.values()))
             faults = [_unknown_field(str(key), aliases) for key in unknown[:10]]
             raise ValidationError.from_exception_data(cls.__name__, faults)
-        for name, field in cls.model_fields.items():
-            if field.alias != name and name in data and field.alias in data:
-                raise ValueError(f"{field.alias} is given twice, also as {name}")
+        for name in data:
+            if alias_of[name] != name and alias_of[name] in data:
+                raise ValueError(f"{alias_of[name]} is given twice, also as {name}")
         return handler({key: value for key, value in data.items() if not cls._is_absent(value)})
 
     @staticmethod

@@ -1,5 +1,7 @@
 """The event log: who did what, for whom."""
 
+from functools import cache
+
 from hiclaw.domain import access, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.records import Event, Json, Message, Room, Task
@@ -27,17 +29,21 @@ def latest(tx: Tx) -> int:
 def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
     """How far the log was read, and the next page of what the actor may see."""
     page = tx.find(Event, seq=above(after), order="seq", limit=PAGE)
-    shown, chars = [], 0
+    shown, chars, start = [], 0, after
+    reads = cache(lambda room: access.reads_room(actor, tx.one(Room, id=room)))
+    sees = cache(lambda task: access.sees_task(actor, tx.one(Task, id=task)))
+    namesake_left = cache(lambda: _last_removal(tx, actor.name, start))
     for event in page:
         if chars > PAGE_CHARS:  # a reader that stalls keeps its page in memory
             break
         after = event.seq
         if event.room:
-            visible = access.reads_room(actor, tx.one(Room, id=event.room))
+            visible = reads(event.room)
         elif event.task:
-            visible = access.sees_task(actor, tx.one(Task, id=event.task))
+            visible = sees(event.task)
         else:
-            visible = access.is_admin(actor) or (event.person == actor.name and _own(tx, event))
+            is_named = event.person == actor.name
+            visible = access.is_admin(actor) or (is_named and event.seq >= namesake_left())
         if visible and event.type.startswith("message."):
             message = messages.view(tx.one(Message, seq=int(event.subject)))
             shown.append(view(event) | {"message": message})
@@ -47,9 +53,10 @@ def following(tx: Tx, actor: Actor, after: int) -> tuple[int, list[Json]]:
     return after, shown
 
 
-def _own(tx: Tx, event: Event) -> bool:
-    """Not that of a deleted person who had the same name."""
-    return not tx.first(Event, seq=above(event.seq), type="account.removed", subject=event.person)
+def _last_removal(tx: Tx, name: str, after: int) -> int:
+    """Earlier events are those of a deleted person who had the same name."""
+    last = tx.first(Event, seq=above(after), type="account.removed", subject=name, order="-seq")
+    return last.seq if last else 0
 
 
 def view(event: Event) -> Json:

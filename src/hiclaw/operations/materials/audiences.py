@@ -1,5 +1,8 @@
 """The agents, Teams and people that a share or a knowledge folder is for."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 from hiclaw.domain.errors import Invalid, choices
 from hiclaw.domain.material_records import KnowledgeLimit, Share
 from hiclaw.domain.records import AGENT_ROLES, PERSON_ROLES, Account, Resource
@@ -10,21 +13,21 @@ from hiclaw.operations import directory
 
 def checked(tx: Tx, audience: Audience) -> tuple[list[str], list[str], list[str]]:
     """Only names that exist, so that nobody who takes one later finds access waiting."""
-    agents = [account.name for account in tx.find(Account, role=AGENT_ROLES)]
-    people = [account.name for account in tx.find(Account, role=PERSON_ROLES)]
-    teams = [team.name for team in tx.find(Resource, kind="Team")]
     return (
-        _among("agent", audience.agents, agents),
-        _among("Team", audience.teams, teams),
-        _among("person", audience.people, people),
+        _among("agent", audience.agents, partial(tx.find, Account, role=AGENT_ROLES)),
+        _among("Team", audience.teams, partial(tx.find, Resource, kind="Team")),
+        _among("person", audience.people, partial(tx.find, Account, role=PERSON_ROLES)),
     )
 
 
-def _among(kind: str, given: list[str], valid: list[str]) -> list[str]:
+def _among(
+    kind: str, given: list[str], find: Callable[..., Sequence[Account | Resource]]
+) -> list[str]:
     names = sorted({directory.bare_name(name) for name in given})
     for name in names:
-        if name not in valid:
-            raise Invalid(f"There is no {kind} {name!r}. Valid names: {choices(name, valid)}.")
+        if not find(name=name):
+            valid = choices(name, (each.name for each in find()))
+            raise Invalid(f"There is no {kind} {name!r}. Valid names: {valid}.")
     return names
 
 

@@ -32,9 +32,12 @@ def _is_outdated(tx: Tx, request: Message) -> bool:
     project = tx.first(Project, id=request.asks, state="planning")
     if not project:
         return bool(tx.first(Message, **later))
+    # From the end of the log, so that only what has happened since is read.
+    posted = tx.first(Event, type="message.posted", subject=str(request.seq), order="-seq")
+    since: Json = {"seq": above(posted.seq if posted else 0), "at": above(request.at)}
     # A plan is put to two rooms at once, and its tasks can be changed one by one.
     return bool(
         tx.first(Message, room=request.room, **later)
-        or tx.first(Event, type="project.replanned", subject=project.id, at=above(request.at))
+        or tx.first(Event, type="project.replanned", subject=project.id, **since)
         or tx.first(Task, project=project.id, updated_at=above(request.at))
     )

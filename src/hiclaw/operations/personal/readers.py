@@ -2,7 +2,7 @@
 
 from statistics import mode
 
-from hiclaw.domain.records import PERSON_ROLES, Account, Room
+from hiclaw.domain.records import Account, Room
 from hiclaw.domain.words import Reader
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.personal.preferences import language_of, timezone_of
@@ -21,12 +21,8 @@ def in_room(tx: Tx, room: Room, addressee: str | None) -> Reader:
     """The person spoken to, or whose room it is, or most of its people. The host wins a tie."""
     if addressee and (person := tx.first(Account, name=addressee)) and person.is_person:
         return of(person, tx.settings)
-    people = [
-        person
-        for role in PERSON_ROLES
-        for person in tx.find(Account, role=role)
-        if person.name in room.members
-    ]
+    members = tx.find(Account, name=tuple(room.members), order="role name")
+    people = [member for member in members if member.is_person]
     owners = [who for who in people if who.room == room.id or who.name == room.opened_by]
     readers = [of(person, tx.settings) for person in owners or people]
     return Reader(

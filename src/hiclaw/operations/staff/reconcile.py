@@ -5,8 +5,8 @@ reads only current state, so a second pass changes nothing. Matrix follows throu
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 from hiclaw.domain import access, specs, text
@@ -52,15 +52,36 @@ def reconcile(tx: Tx, changed: Iterable[Name]) -> None:
     _Pass(tx).run(set(changed))
 
 
+@dataclass
+class _Reach:
+    """What some person has gained or lost access to."""
+
+    everything: bool = False
+    teams: set[str] = field(default_factory=set)
+    workers: set[str] = field(default_factory=set)
+
+    def add(self, before: Account, after: Account) -> None:
+        self.everything |= (before.level == 1) != (after.level == 1)
+        self.teams |= set(before.teams) ^ set(after.teams)
+        self.workers |= set(before.workers) ^ set(after.workers)
+
+    def agents(self, tx: Tx) -> list[Account]:
+        if self.everything:
+            return tx.find(Account, role=_ROLES["Worker"])
+        found = [agent for team in sorted(self.teams) for agent in tx.find(Account, team=team)]
+        found += [agent for name in sorted(self.workers) for agent in tx.find(Account, name=name)]
+        return [agent for agent in found if agent.role in _ROLES["Worker"]]
+
+
 class _Pass:
     def __init__(self, tx: Tx) -> None:
         self.tx = tx
-        self.teams = {
-            team.name: TeamSpec.model_validate(team.spec) for team in tx.find(Resource, kind="Team")
-        }
+        self.teams = {team.name: team.spec for team in tx.find(Resource, kind="Team")}
+        self._spec_of = cache(lambda team: TeamSpec.model_validate(self.teams[team]))
         self.team_of: dict[str, str] = {}
         for team, spec in self.teams.items():
-            for member in spec.member_names:
+            joined = (member["name"] for member in spec.get("workerMembers", ()))
+            for member in (*specs.inline_members(spec), *joined):
                 if (other := self.team_of.setdefault(member, team)) != team:
                     message = f"{member} cannot be in both Team {other} and Team {team}."
                     raise Clash(message, team, other)
@@ -72,7 +93,7 @@ class _Pass:
         teams |= {self.team_of[name] for name in workers if name in self.team_of}
         for team in teams:
             workers.update(member.name for member in tx.find(Account, team=team))
-            workers.update(self.teams[team].member_names if team in self.teams else ())
+            workers.update(self._spec_of(team).member_names if team in self.teams else ())
         if named["Manager"] or teams:
             tx.signal("timer")
         present = self._remove_absent(named)
@@ -84,13 +105,12 @@ class _Pass:
             self._account(Account(resource.name, handle, "person"), "Human")
         if named["Human"]:
             tx.signal("people")
-            agents, teams = tx.find(Account, role=_ROLES["Worker"]), teams | set(self.teams)
-        if named["Human"] or teams:
-            for resource in tx.find(Resource, kind="Human", order="name"):
-                self._human(resource)
-            projects.update_rooms(tx)
+            # A Team names its people in ways that a newcomer or a departure can change.
+            teams |= self._people_of.keys()
+        reached = self._people({resource.name for resource in present["Human"]}, teams)
+        teams |= {team for team in self.teams if reached.everything or team in reached.teams}
         everyone = rooms.people(tx)
-        for agent in agents:
+        for agent in {agent.name: agent for agent in (*agents, *reached.agents(tx))}.values():
             rooms.ensure_worker_room(tx, agent, everyone)
         for team in sorted(teams):
             self._team(team, everyone)
@@ -113,12 +133,32 @@ class _Pass:
         departures.remove_accounts(self.tx, gone)
         return present
 
+    def _people(self, named: set[str], teams: set[str]) -> _Reach:
+        """Update the named people and those of these Teams. Returns where their rights changed."""
+        tx, reached = self.tx, _Reach()
+        seated = {name for team in teams for name in self._people_of.get(team, ())}
+        updated = []
+        for before in tx.find(Account, role="person", order="name") if named or teams else ():
+            if before.name in named or before.name in seated or teams.intersection(before.teams):
+                person = self._human(tx.one(Resource, kind="Human", name=before.name), before)
+                reached.add(before, person)
+                if before.name in named or person != before:
+                    updated.append(person)
+        if updated:
+            projects.update_rooms(tx, updated)
+        return reached
+
     @cached_property
     def _people_of(self) -> dict[str, list[str]]:
         """Each Team's admin and coordinators. Asked for only once every person has an account."""
         return {
-            team: [p.name for named in spec.people if (p := directory.team_person(self.tx, named))]
+            team: [
+                person.name
+                for named in self._spec_of(team).people
+                if (person := directory.team_person(self.tx, named))
+            ]
             for team, spec in self.teams.items()
+            if spec.get("admin") or spec.get("humanMembers")
         }
 
     def _manager(self, resource: Resource) -> None:
@@ -139,7 +179,7 @@ class _Pass:
         name = resource.name
         spec = WorkerSpec.model_validate(packages.completed_spec(self.tx, resource))
         team_name = self.team_of.get(name)
-        team = self.teams.get(team_name or "")
+        team = self._spec_of(team_name) if team_name else None
         leads = team is not None and team.leader_name == name
         about = (leads and team and team.description) or spec.identity or spec.soul
         wanted = Account(
@@ -193,9 +233,8 @@ class _Pass:
         tx.signal("work", agent.name)
         return prompt_files.seed(tx, agent, spec)
 
-    def _human(self, resource: Resource) -> None:
+    def _human(self, resource: Resource, before: Account) -> Account:
         tx, name, spec = self.tx, resource.name, HumanSpec.model_validate(resource.spec)
-        before = tx.one(Account, name=name)
         teams = set(spec.accessible_teams if spec.permission_level == 2 else ())
         teams.update(team for team, people in self._people_of.items() if name in people)
         person = tx.ensure(
@@ -212,6 +251,7 @@ class _Pass:
         if before.room and person.display_name != before.display_name:
             rooms.refresh(tx, room)
         _greet_once(tx, room, tx.one(Account, name=MANAGER), person)
+        return person
 
     def _team(self, name: str, everyone: list[Account]) -> None:
         if name not in self.teams:
@@ -219,8 +259,8 @@ class _Pass:
             return
         if directory.lookup(self.tx, name):
             raise Clash(f"The name {name!r} is taken, so a Team cannot have it.", name)
-        alias_name = self.teams[name].team_name or name
-        rooms.ensure_team_rooms(self.tx, name, alias_name, self._people_of[name], everyone)
+        alias_name, people = self._spec_of(name).team_name or name, self._people_of.get(name, [])
+        rooms.ensure_team_rooms(self.tx, name, alias_name, people, everyone)
 
     def _account(self, wanted: Account, kind: Kind) -> Account:
         """The account as it is, made first if there is none."""

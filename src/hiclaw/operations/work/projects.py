@@ -9,7 +9,7 @@ from hiclaw.domain.lifecycle import MOVING
 from hiclaw.domain.records import MANAGER, Account, Json, Project, Room, Task
 from hiclaw.domain.requests import ProjectRequest
 from hiclaw.domain.words import Words, phrase, term
-from hiclaw.ledger.transaction import Tx
+from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.overview.task_search import Filter
@@ -87,16 +87,25 @@ def _audience(project: Project, people: list[Account]) -> list[str]:
     ]
 
 
-def update_rooms(tx: Tx) -> None:
-    """Let people in and out of the projects' rooms, after their rights have changed."""
-    people = rooms.people(tx)
-    for project in tx.find(Project):
-        room = tx.one(Room, id=rooms.project_room(project.id))
-        outsiders = {person.name for person in people} - set(_audience(project, people))
+def update_rooms(tx: Tx, people: list[Account] | None = None) -> None:
+    """Let these people, or everyone, in and out of the projects' rooms, as their rights say."""
+    people = people or rooms.people(tx)
+    for project, room in _with_rooms(tx):
+        audience = _audience(project, people)
+        outsiders = {person.name for person in people} - set(audience)
         if outsiders.intersection(room.members):
             outsiders -= {task.reviewer for task in files.plan_tasks(tx, project)}
-        members = {*room.members, *_audience(project, people)} - outsiders
-        rooms.ensure(tx, replace(room, members=list(members)))
+        if (members := {*room.members, *audience} - outsiders) != set(room.members):
+            rooms.ensure(tx, replace(room, members=list(members)))
+
+
+def _with_rooms(tx: Tx) -> list[tuple[Project, Room]]:
+    """Newest first."""
+    found = {room.id: room for room in tx.find(Room, id=under(rooms.project_room("")))}
+    return [
+        (project, found[rooms.project_room(project.id)])
+        for project in tx.find(Project, order="-created_at")
+    ]
 
 
 def confirm(tx: Tx, actor: Actor, project_id: str) -> Project:
