@@ -181,6 +181,15 @@ def test_small_calls_cannot_starve_a_large_one(books, ann):
     assert reserve(books, ann, "large", large) == 1000
 
 
+def test_two_calls_that_queue_out_of_their_ids_order_do_not_wait_for_each_other(books, ann):
+    large = Bound(5000, 1000, None)
+    cap(books, "agent:ann", tokens=9000)
+    reserve(books, ann, "first", large)
+    assert reserve(books, ann, "z", large) is None
+    books.run(spend.settle, "first", Usage())
+    assert [reserve(books, ann, call_id, large) for call_id in "az"] == [1000, None]
+
+
 def test_a_waiter_is_woken_only_by_what_could_help_it(books, ann):
     cap(books, "agent:ann", tokens=3000)
     reserve(books, ann, "first")
@@ -242,3 +251,36 @@ def test_in_any_order_no_cap_is_passed_and_no_call_is_left_waiting(capped, data)
         for meter in books.find(Meter):
             assert meter.tokens + meter.reserved_tokens <= LIMITS[budgets.scope_of(meter)]
     assert not asleep and not books.find(ModelCall, open=True)
+
+
+@settings(max_examples=30)
+@given(st.data())
+def test_entries_booked_as_one_list_leave_what_they_leave_one_by_one(capped, data):
+    actors = [capped.admin, capped.actor("manager")]
+    bounds = st.builds(Bound, st.integers(1, 4000), st.integers(1, 4000), st.none())
+    calls = data.draw(st.lists(st.tuples(st.sampled_from(actors), bounds), min_size=6, max_size=6))
+    steps = data.draw(st.lists(st.tuples(st.integers(0, 5), st.booleans()), min_size=12))
+    entries, answers = [], []
+
+    def one_by_one(tx):
+        granted = set()
+        for number, ends in steps:
+            actor, bound = calls[number]
+            entry = spend.Reservation(actor, None, str(number), "m", bound)
+            if ends or number in granted:
+                entry = spend.Settlement(str(number), Usage(number, 1, None if ends else 7))
+            entries.append(entry)
+            answers.extend(spend.book(tx, [entry]))
+            granted |= {number} if answers[-1] else set()
+
+    def together(tx):
+        cut = data.draw(st.integers(0, len(entries)))
+        assert spend.book(tx, entries[:cut]) + spend.book(tx, entries[cut:]) == answers
+
+    def left_by(tx, booking):
+        tx.remove(Meter)
+        tx.remove(ModelCall)
+        booking(tx)
+        return tx.find(Meter, order="scope"), tx.find(ModelCall, order="id"), tx.signals
+
+    assert capped.run(left_by, one_by_one) == capped.run(left_by, together)

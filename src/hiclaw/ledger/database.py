@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from contextvars import Context, copy_context
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 T = TypeVar("T")
+E = TypeVar("E")
 
 
 class Ledger:
@@ -64,6 +66,7 @@ class Ledger:
             self._opened = opened.pop_all()
         self._loop = asyncio.get_running_loop()
         self._writes = WriteQueue()
+        self._gathered: list[tuple[Context, Write]] = []
         self._writer = threading.Thread(target=self._write_batches, name="ledger", daemon=True)
         self._writer.start()
 
@@ -72,7 +75,23 @@ class Ledger:
     ) -> asyncio.Future[T]:
         """Queue the operation at once; await the result to know that it is durable."""
         future: asyncio.Future[T] = self._loop.create_future()
+        self._hand_over()
         self._writes.put(Write(lambda tx: operation(tx, *args, **kwargs), future))
+        return future
+
+    def write_along(
+        self, operation: Callable[[Tx, list[E]], list[T]], entry: E
+    ) -> asyncio.Future[T]:
+        """Like `write`, for an operation that answers each of a list of entries in turn.
+
+        Entries gather while the event loop runs the tasks that are ready. Neighbours in a commit
+        go to the operation as one list, and if that raises, each goes alone.
+        """
+        future: asyncio.Future[T] = self._loop.create_future()
+        if not self._gathered:
+            self._loop.call_soon(self._hand_over)
+        write = Write(lambda tx: operation(tx, [entry])[0], future, operation, entry)
+        self._gathered.append((copy_context(), write))
         return future
 
     async def read(
@@ -93,12 +112,18 @@ class Ledger:
 
     async def close(self) -> None:
         self.stop_waiting()
+        self._hand_over()
         self._writes.close()
         await asyncio.to_thread(self._writer.join)
         self._opened.close()
 
     def _tx(self, connection: sa.Connection) -> Tx:
         return Tx(connection, self.settings, self.bodies, self.clock(), self.server)
+
+    def _hand_over(self) -> None:
+        for context, write in self._gathered:
+            context.run(self._writes.put, write)  # in its own lane
+        self._gathered.clear()
 
     def _write_batches(self) -> None:
         for batch in self._writes.batches():

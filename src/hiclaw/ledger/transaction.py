@@ -11,6 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from hiclaw.domain.access import Actor
@@ -128,6 +129,15 @@ class Tx:
         if is_numbered:
             object.__setattr__(record, "seq", self._cursor.lastrowid)
         return record
+
+    def put(self, records: Sequence[R], /, *fields: str) -> None:
+        """Add records of one kind. Of those that are there already, write only these fields."""
+        if records:
+            table = TABLES[type(records[0])]
+            names = _inserted_columns(table)
+            rows = [{name: getattr(record, name) for name in names} for record in records]
+            ready = prepared(_upsert(table, fields, self._on_sqlite), self._dialect, names)
+            ready.run_each(self._cursor, rows)
 
     def change(self, record: R, /, *, guard: tuple[str, ...] = (), **changes: object) -> R:
         """Write `changes`, provided that the `guard` fields still hold what `record` has."""
@@ -277,6 +287,13 @@ def _insert(table: sa.Table) -> sa.Insert:
 @cache
 def _insert_numbered(table: sa.Table) -> sa.Insert:
     return table.insert().returning(table.c.seq)
+
+
+@cache
+def _upsert(table: sa.Table, fields: tuple[str, ...], on_sqlite: bool) -> sa.Insert:
+    insert = sqlite.insert(table) if on_sqlite else postgresql.insert(table)
+    changes = {name: insert.excluded[name] for name in fields}
+    return insert.on_conflict_do_update(index_elements=_key(table), set_=changes)
 
 
 @cache

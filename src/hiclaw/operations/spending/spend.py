@@ -6,8 +6,10 @@ there, so none starves, and only a change to those meters wakes it. A reply to a
 ahead of the rest.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,6 +19,7 @@ from hiclaw.domain.budgets import NANO, Bound, OverBudget
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Json, Lease, Meter, ModelCall, Task
 from hiclaw.domain.requests import Budget
+from hiclaw.ledger.building import changed
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.spending import meters
@@ -26,8 +29,9 @@ from hiclaw.operations.work import leases
 _calls = TABLES[ModelCall]
 _QUEUED = _calls.c.open & ~_calls.c.estimated
 _QUEUE = sa.select(_calls).where(_QUEUED).order_by(_calls.c.at, _calls.c.id)
-_CALL_AND_QUEUE = sa.select(_calls).where((_calls.c.id == sa.bindparam("call")) | _QUEUED)
 _AT_THE_FRONT = 0.0
+_COUNTED = ("tokens", "money", "reserved_tokens", "reserved_money", "unpriced")
+_CHARGED = ("open", "estimated", "input_tokens", "output_tokens", "money")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,29 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     money: int | None = 0
+
+
+_NOTHING = Usage()
+
+
+class Reservation(NamedTuple):
+    """A waiting call tries again under the same id when "settled" is signalled with that id.
+
+    However it ends, it must be settled, which gives up its place.
+    """
+
+    actor: Actor
+    lease: Lease | None
+    call_id: str
+    model: str
+    bound: Bound
+
+
+class Settlement(NamedTuple):
+    """Without a usage report, the whole reservation is charged."""
+
+    call_id: str
+    usage: Usage | None
 
 
 def open_meter(tx: Tx, task: Task, budget: Budget | None) -> None:
@@ -80,55 +107,137 @@ def require_running(tx: Tx, lease: Lease | None) -> None:
 def reserve(
     tx: Tx, actor: Actor, lease: Lease | None, call_id: str, model: str, bound: Bound
 ) -> int | None:
-    """The output limit that was reserved, or None if the call must wait for others.
+    return book(tx, [Reservation(actor, lease, call_id, model, bound)])[0]
 
-    A waiting call tries again under the same id when "settled" is signalled with that id.
-    However it ends, it must be settled, which gives up its place.
+
+def settle(tx: Tx, call_id: str, usage: Usage | None) -> None:
+    book(tx, [Settlement(call_id, usage)])
+
+
+def book(tx: Tx, entries: Sequence[Reservation | Settlement]) -> list[int | None]:
+    """Take each in turn, with one reading and one writing of the ledger for all of them.
+
+    A reservation is answered with its output limit, or with None if it must wait for others.
     """
-    require_running(tx, lease)
-    day = meters.today(tx).isoformat()
-    held = _meters_for(tx, actor, day, priced=bound.price is not None)
-    try:
-        output = budgets.affordable_output(held, bound, partial(meters.money_rule, tx))
-    except OverBudget as refusal:
-        if refusal.renews:
-            refusal.retry_at = budgets.next_day_at(tx.now, tx.settings.zone_name)
-        raise
-    queue = _queue(tx)
-    place = next((call for call in queue if call.id == call_id), None)
-    since = _AT_THE_FRONT if fairness.answers_a_person(actor) else tx.now
-    ahead = queue[: queue.index(place)] if place else [c for c in queue if c.at <= since]
-    crowded = budgets.crowded([_with_claims(meter, ahead) for meter in held], bound, output)
-    scopes, money = [meter.scope for meter in held], bound.cost(output)
-    who = (actor.name, actor.person.name, actor.task)
-    amounts = (bound.input_tokens, output, money)
-    team = actor.account.team
-    call = ModelCall(
-        call_id, *who, model, scopes, tx.now, *amounts, team=team, day=day, server=tx.server
-    )
-    if place:
-        tx.remove(ModelCall, id=call_id)
-    if crowded:
-        waits_on = sorted({*crowded, *(place.scopes if place else ())})
-        tx.add(replace(call, estimated=False, scopes=waits_on, at=place.at if place else since))
-        return None
-    meters.add(tx, scopes, reserved=(bound.input_tokens + output, money or 0))
-    tx.add(call)
-    if place:
-        _wake(tx, queue[len(ahead) + 1 :], place.scopes)
-    return output
+    for lease in {entry.lease for entry in entries if isinstance(entry, Reservation)}:
+        require_running(tx, lease)
+    sheet = _Sheet(tx, tuple(entry.call_id for entry in entries if isinstance(entry, Settlement)))
+    answers: list[int | None] = [None] * len(entries)
+    for number, entry in enumerate(entries):
+        if isinstance(entry, Reservation):
+            answers[number] = sheet.reserve(entry)
+        else:
+            sheet.settle(entry)
+    sheet.write()
+    return answers
 
 
-def _meters_for(tx: Tx, actor: Actor, day: str, priced: bool) -> list[Meter]:
-    """The narrowest first, with the limits that hold for this call."""
-    tree = tx.one(Task, id=actor.task).lineage if actor.task else []
-    subtasks = [budgets.task_scope(task_id) for task_id in reversed(tree[1:])]
-    root = [budgets.task_scope(task_id) for task_id in tree[:1]]
-    daily = [budgets.on_day(day, scope) for scope in budgets.daily_scopes(actor)]
-    return [
-        meter if meter.scope in subtasks else budgets.with_defaults(meter, priced)
-        for meter in meters.load(tx, [*subtasks, *root, *daily])
-    ]
+class _Sheet:
+    """Meters and calls, worked on in memory."""
+
+    def __init__(self, tx: Tx, ending: tuple[str, ...]) -> None:
+        self._tx, self._day = tx, meters.today(tx).isoformat()
+        self._queue = _queue(tx)
+        self._calls = {call.id: call for call in tx.find(ModelCall, id=ending)} if ending else {}
+        self._meters: dict[str, Meter] = {}
+        self._lineages: dict[str | None, list[str]] = {None: []}
+        self._changed_calls: dict[str, ModelCall] = {}
+        self._changed_meters: dict[str, Meter] = {}
+
+    def reserve(self, wanted: Reservation) -> int | None:
+        tx, actor, bound, queue = self._tx, wanted.actor, wanted.bound, self._queue
+        held = self._meters_for(actor, priced=bound.price is not None)
+        try:
+            output = budgets.affordable_output(held, bound, partial(meters.money_rule, tx))
+        except OverBudget as refusal:
+            if refusal.renews:
+                refusal.retry_at = budgets.next_day_at(tx.now, tx.settings.zone_name)
+            raise
+        place = self._place_of(wanted.call_id)
+        arrival = _AT_THE_FRONT if fairness.answers_a_person(actor) else tx.now
+        since = place.at if place else arrival
+        # By the queue's own order from the first try on, or two calls could wait for each other.
+        ahead = [call for call in queue if (call.at, call.id) < (since, wanted.call_id)]
+        crowded = budgets.crowded([_with_claims(meter, ahead) for meter in held], bound, output)
+        scopes, money = [meter.scope for meter in held], bound.cost(output)
+        what = (wanted.call_id, actor.name, actor.person.name, actor.task, wanted.model, scopes)
+        amounts = (bound.input_tokens, output, money)
+        team = actor.account.team
+        call = ModelCall(*what, tx.now, *amounts, team=team, day=self._day, server=tx.server)
+        if place:
+            self._leave_queue(place)
+        if crowded:
+            waits_on = sorted({*crowded, *(place.scopes if place else ())})
+            call = replace(call, estimated=False, scopes=waits_on, at=since)
+            queue.insert(len(ahead), call)
+        else:
+            self._count(scopes, (bound.input_tokens + output, money or 0), _NOTHING)
+            if place:
+                _wake(tx, queue[len(ahead) :], place.scopes)
+        self._calls[call.id] = self._changed_calls[call.id] = call
+        return None if crowded else output
+
+    def settle(self, ended: Settlement) -> None:
+        if place := self._place_of(ended.call_id):
+            self._leave_queue(place)
+            _wake(self._tx, self._queue, place.scopes)
+        elif (call := self._calls.get(ended.call_id)) and call.open:
+            _wake(self._tx, self._queue, call.scopes)
+            used = ended.usage or Usage(call.input_tokens, call.output_tokens, call.money)
+            freed = (-call.input_tokens - call.output_tokens, -(call.money or 0))
+            self._count(call.scopes, freed, used)
+            charged = (
+                False,
+                ended.usage is None,
+                used.input_tokens,
+                used.output_tokens,
+                used.money,
+            )
+            call = changed(call, dict(zip(_CHARGED, charged, strict=True)))
+            self._calls[call.id] = self._changed_calls[call.id] = call
+
+    def write(self) -> None:
+        self._tx.put(list(self._changed_meters.values()), *_COUNTED)
+        self._tx.put(list(self._changed_calls.values()), *_CHARGED)
+
+    def _place_of(self, call_id: str) -> ModelCall | None:
+        return next((call for call in self._queue if call.id == call_id), None)
+
+    def _leave_queue(self, place: ModelCall) -> None:
+        self._queue.remove(place)
+        self._calls.pop(place.id, None)
+        self._changed_calls.pop(place.id, None)
+        self._tx.remove(ModelCall, id=place.id)
+
+    def _meters_for(self, actor: Actor, priced: bool) -> list[Meter]:
+        """The narrowest first, with the limits that hold for this call."""
+        if actor.task not in self._lineages:
+            self._lineages[actor.task] = self._tx.one(Task, id=actor.task).lineage
+        tree = [budgets.task_scope(task_id) for task_id in reversed(self._lineages[actor.task])]
+        daily = [budgets.on_day(self._day, scope) for scope in budgets.daily_scopes(actor)]
+        for name in self._missing(tree + daily):
+            self._meters[name] = meters.open_daily(self._tx, name)
+        return [self._meters[name] for name in tree[:-1]] + [
+            budgets.with_defaults(self._meters[name], priced) for name in tree[-1:] + daily
+        ]
+
+    def _missing(self, names: list[str]) -> list[str]:
+        """Read these meters, and name those that the ledger does not have."""
+        if unread := tuple(name for name in names if name not in self._meters):
+            self._meters |= {meter.scope: meter for meter in self._tx.find(Meter, scope=unread)}
+        return [name for name in unread if name not in self._meters]
+
+    def _count(self, names: list[str], reserved: tuple[int, int], used: Usage) -> None:
+        gone = self._missing(names)
+        for meter in (self._meters[name] for name in names if name not in gone):
+            counts = {
+                "tokens": meter.tokens + used.input_tokens + used.output_tokens,
+                "money": meter.money + (used.money or 0),
+                "reserved_tokens": meter.reserved_tokens + reserved[0],
+                "reserved_money": meter.reserved_money + reserved[1],
+                "unpriced": meter.unpriced or used.money is None,
+            }
+            self._meters[meter.scope] = self._changed_meters[meter.scope] = changed(meter, counts)
 
 
 def _with_claims(meter: Meter, queued: list[ModelCall]) -> Meter:
@@ -140,35 +249,6 @@ def _with_claims(meter: Meter, queued: list[ModelCall]) -> Meter:
         meter,
         reserved_tokens=meter.reserved_tokens + tokens,
         reserved_money=meter.reserved_money + sum(call.money or 0 for call in claims),
-    )
-
-
-def settle(tx: Tx, call_id: str, usage: Usage | None) -> None:
-    """Without a usage report, the whole reservation is charged."""
-    rows = tx.rows(_CALL_AND_QUEUE, {"call": call_id})
-    queue = {row[0]: ModelCall(*row) for row in rows}
-    call = queue.pop(call_id, None)
-    if call is None or not call.open:
-        return
-    _wake(tx, list(queue.values()), call.scopes)
-    if not call.estimated:
-        tx.remove(ModelCall, id=call_id)
-        return
-    used = usage or Usage(call.input_tokens, call.output_tokens, call.money)
-    meters.add(
-        tx,
-        call.scopes,
-        reserved=(-call.input_tokens - call.output_tokens, -(call.money or 0)),
-        used=(used.input_tokens + used.output_tokens, used.money or 0),
-        unpriced=used.money is None,
-    )
-    tx.change(
-        call,
-        open=False,
-        estimated=usage is None,
-        input_tokens=used.input_tokens,
-        output_tokens=used.output_tokens,
-        money=used.money,
     )
 
 
