@@ -1,9 +1,14 @@
+import asyncio
+import threading
 from dataclasses import FrozenInstanceError, replace
 
 import pytest
 
+from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Meter, Task
+from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
+from hiclaw.settings import Settings
 
 
 def test_a_list_of_any_length_finds_exactly_its_records(books):
@@ -33,3 +38,29 @@ def test_records_from_the_ledger_are_frozen_and_equal_those_made_by_hand(books):
         assert type(record) is Task
         with pytest.raises(FrozenInstanceError):
             record.title = "Another"
+
+
+async def test_neighbours_run_as_one_list_and_a_bad_entry_fails_alone(tmp_path):
+    ledger, lists, held = Ledger(Settings(data_dir=tmp_path)), [], threading.Event()
+
+    def store(tx, numbers):
+        lists.append(numbers)
+        tx.put([Meter(f"m{number}", tokens=number) for number in numbers], "tokens")
+        if 4 in numbers:
+            raise Conflict("no")
+        return [-number for number in numbers]
+
+    busy = threading.Event()
+    ledger.write(lambda _: (busy.set(), held.wait()))
+    busy.wait()
+    writes = [ledger.write_along(store, number) for number in (1, 2)]
+    writes.append(ledger.write(Tx.count, Meter))
+    writes += [ledger.write_along(store, number) for number in (3, 4, 5)]
+    await asyncio.sleep(0)
+    held.set()
+    *before, refusal, last = await asyncio.gather(*writes, return_exceptions=True)
+    assert (before, type(refusal), last) == ([-1, -2, 2, -3], Conflict, -5)
+    assert lists == [[1, 2], [3, 4, 5], [3], [4], [5]]
+    kept = await ledger.read(Tx.find, Meter, order="scope")
+    assert [meter.tokens for meter in kept] == [1, 2, 3, 5]
+    await ledger.close()

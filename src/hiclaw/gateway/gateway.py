@@ -4,9 +4,11 @@ import asyncio
 import random
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 import orjson
@@ -14,6 +16,7 @@ import orjson
 from hiclaw.domain.access import Actor
 from hiclaw.domain.budgets import LEAST_OUTPUT_TOKENS, Bound
 from hiclaw.domain.errors import Forbidden, Invalid, choices
+from hiclaw.domain.fairness import Party, answers_a_person
 from hiclaw.domain.records import Account, Lease
 from hiclaw.gateway import prices, routing
 from hiclaw.gateway.dialects.base import Dialect, Request
@@ -23,6 +26,7 @@ from hiclaw.gateway.provider import ContextOverflow, ProviderError
 from hiclaw.gateway.providers import Providers
 from hiclaw.gateway.replies import ReplyReader
 from hiclaw.gateway.routing import Target
+from hiclaw.gateway.seats import ProviderSeats
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations.spending import models, spend
 from hiclaw.operations.spending.spend import Usage
@@ -64,6 +68,7 @@ class Gateway:
         self._ledger, self._providers, self._session = ledger, providers, session
         self._bounds = InputBounds()
         self._resting: dict[str, float] = {}
+        self._seats: defaultdict[str, ProviderSeats] = defaultdict(ProviderSeats)
         self._timeout = aiohttp.ClientTimeout(
             total=MAX_CALL_SECONDS, sock_connect=15, sock_read=ledger.settings.model_timeout
         )
@@ -120,13 +125,15 @@ class Gateway:
                 except ProviderError as error:
                     if error.status in (400, 422):
                         raise  # the request's fault, which no other provider would mend
+                    if error.crowded_out and call.caller.lease:
+                        tried -= 1  # an agent waits its turn, however long the line
                     if len(pool) > 1:
                         self._resting[target.id] = time.monotonic() + REST_SECONDS
                     failures.append((target, error))
             passing = [(target, error) for target, error in failures if error.transient]
             if not passing:
                 raise failures[0][1]
-            backoff = random.uniform(0.25, 0.5) * 2**rounds
+            backoff = random.uniform(0.25, 0.5) * 2 ** min(rounds, TRIES)
             soonest = min((error for _, error in passing), key=lambda e: e.retry_after or backoff)
             wait = soonest.retry_after or backoff
             if tried >= TRIES or wait > MAX_RETRY_WAIT:
@@ -149,6 +156,10 @@ class Gateway:
         usage: Usage | None = Usage()
         sent: observing.ModelCall | None = None
         failure: BaseException | None = None
+        seats = self._seats[provider.name]
+        seats.state(provider.profile.calls_at_once)
+        party = Party(actor.person.name, actor.account.team)
+        await seats.take(party, first=answers_a_person(actor))
         try:
             granted = await self._reserve(call.caller, call_id, target.model, bound)
             body = dialect.outgoing(request, provider.profile, granted)
@@ -162,7 +173,9 @@ class Gateway:
             ) as response:
                 if response.status != 200:
                     usage = Usage()
-                    raise await provider.error_from(response)
+                    refusal = await provider.error_from(response)
+                    refusal.crowded_out = refusal.is_busy and seats.refused()
+                    raise refusal
                 reader = ReplyReader(provider, response, dialect.tally(request))
                 yield b"text/event-stream" if reader.is_stream else b"application/json"
                 async with aclosing(reader.chunks()) as chunks:
@@ -177,6 +190,7 @@ class Gateway:
             failure = error
             raise
         finally:
+            seats.leave()
             tokens = None
             if reader and (counted := reader.counted):
                 self._bounds.learn(conversation, dialect, request, counted.input_tokens)
@@ -184,16 +198,13 @@ class Gateway:
                 usage = Usage(counted.input_tokens, counted.output_tokens, money)
                 tokens = observing.Tokens(*counted[:4])
             # Not awaited: writes keep their order, and a crash first charges the reservation.
-            self._ledger.write(spend.settle, call_id, usage)
+            self._ledger.write_along(spend.book, spend.Settlement(call_id, usage))
             if sent:
                 observing.model_call(sent, tokens, usage.money if usage else None, failure)
 
     async def _reserve(self, caller: Caller, call_id: str, model: str, bound: Bound) -> int:
-        def reserve() -> asyncio.Future[int | None]:
-            return self._ledger.write(
-                spend.reserve, caller.actor, caller.lease, call_id, model, bound
-            )
-
+        wanted = spend.Reservation(caller.actor, caller.lease, call_id, model, bound)
+        reserve = partial(self._ledger.write_along, spend.book, wanted)
         # Most calls need not wait, and so need not listen.
         if (granted := await reserve()) is not None:
             return granted

@@ -21,6 +21,7 @@ from hiclaw.domain.errors import TooLarge
 
 MOST_REMEMBERED = 256  # results of one statement, and rows of one result
 _INT2, _INT4, _INT8 = 21, 23, 20
+_Values = tuple[bytes | None, ...]
 _CHANGE = re.compile(r'(?:INSERT INTO|UPDATE|DELETE FROM) "?(\w+)')
 
 
@@ -35,7 +36,7 @@ class Express:
     def __init__(self, driver: psycopg.Connection[Any]) -> None:
         self._link, self._codec = driver.pgconn, Transformer(driver)
         self._names: dict[tuple[str, tuple[int, ...]], bytes] = {}
-        self._remembered: dict[str, dict[tuple[bytes | None, ...], PGresult]] = {}
+        self._remembered: dict[str, dict[_Values, PGresult]] = {}
         self._deferred: list[str] = []
         self._result: PGresult
         self.rowcount = 0
@@ -49,19 +50,23 @@ class Express:
             return
         values = self._encoded(arguments)
         if not sql.startswith("SELECT"):
-            changed = match[1] if (match := _CHANGE.match(sql)) else ""
-            for query in [query for query in self._remembered if changed in query]:
-                del self._remembered[query]
-            self._result = self._send(sql, values)
+            self._forget_what_changes(sql)
+            self._result = self._send([(self._named(sql), values)])
             self.rowcount = self._result.command_tuples or 0
         elif (known := self._remembered.get(sql, {}).get(values)) is not None:
             self._result = known
         else:
-            self._result = self._send(sql, values)
+            self._result = self._send([(self._named(sql), values)])
             if self._link.transaction_status == TransactionStatus.INTRANS:
                 results = self._remembered.setdefault(sql, {})
                 if max(len(results), self._result.ntuples) < MOST_REMEMBERED:
                     results[values] = self._result
+
+    def executemany(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        """In one round trip."""
+        self._forget_what_changes(sql)
+        if runs := [(self._named(sql), values) for values in map(self._encoded, rows)]:
+            self._send(runs)
 
     def fetchall(self) -> list[Any]:
         self._codec.set_pgresult(self._result)
@@ -77,7 +82,12 @@ class Express:
         if owed := self.step_aside():
             _checked(self._link.exec_(owed.encode()))
 
-    def _encoded(self, arguments: Sequence[object]) -> tuple[bytes | None, ...]:
+    def _forget_what_changes(self, sql: str) -> None:
+        changed = match[1] if (match := _CHANGE.match(sql)) else ""
+        for query in [query for query in self._remembered if changed in query]:
+            del self._remembered[query]
+
+    def _encoded(self, arguments: Sequence[object]) -> _Values:
         formats = [PyFormat.TEXT] * len(arguments)
         try:
             values = self._codec.dump_sequence(arguments, formats)
@@ -85,21 +95,26 @@ class Express:
             values = self._codec.dump_sequence(without_nul(arguments), formats)
         return tuple(value if value is None else bytes(value) for value in values)
 
-    def _send(self, sql: str, values: Sequence[Any]) -> PGresult:
-        link = self._link
+    def _named(self, sql: str) -> bytes:
+        """The statement as prepared for the types of the values that were last encoded."""
         types = tuple(_INT8 if oid in (_INT2, _INT4) else oid for oid in self._codec.types or ())
         if not (name := self._names.get((sql, types))):
             self.catch_up()
             name = b"s%d" % len(self._names)
-            _checked(link.prepare(name, _numbered(sql), types))
+            _checked(self._link.prepare(name, _numbered(sql), types))
             self._names[sql, types] = name
-        if not self._deferred:
-            return _checked(link.exec_prepared(name, values))
+        return name
+
+    def _send(self, runs: list[tuple[bytes, Any]]) -> PGresult:
+        link = self._link
+        if len(runs) == 1 and not self._deferred:
+            return _checked(link.exec_prepared(*runs[0]))
         owed, self._deferred = self._deferred, []
         link.enter_pipeline_mode()
         for statement in owed:
             link.send_query_params(statement.encode(), None)
-        link.send_query_prepared(name, values)
+        for name, values in runs:
+            link.send_query_prepared(name, values)
         link.pipeline_sync()
         return list(map(_checked, self._pipeline_results()))[-1]
 

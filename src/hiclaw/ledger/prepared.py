@@ -40,6 +40,9 @@ class Prepared:
         cursor.execute(self._sql, self._arguments(values))
         return cursor
 
+    def run_each(self, cursor: DBAPICursor, rows: Sequence[Mapping[str, object]]) -> None:
+        cursor.executemany(self._sql, [self._arguments(values) for values in rows])
+
     def rows(self, cursor: DBAPICursor, values: Mapping[str, object]) -> Sequence[Sequence[Any]]:
         cursor.execute(self._sql, self._arguments(values))
         rows = cursor.fetchall()
