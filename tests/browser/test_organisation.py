@@ -53,6 +53,7 @@ def test_a_worker_is_hired_edited_stopped_and_deleted(page, server, api, inspect
         press(page, label)
         expect(page.locator(".identity .badge")).to_have_text(state)
     inspect("manage")
+    expect(page.get_by_text("without memory or secrets")).to_be_visible()
     assert downloaded(page, page.get_by_role("link", name="Download")).read_bytes()[:2] == b"PK"
     confirm(page, "Reset")
     expect(page.get_by_text("nina starts afresh")).to_be_visible()

@@ -3,7 +3,7 @@
 import json
 import re
 
-from hiclaw.console import areas
+from hiclaw.console import pages
 
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 COMMENT = re.compile(r"^\s*(//|/?\*).*", re.MULTILINE)
@@ -11,22 +11,24 @@ CALL = re.compile(rf"\bt\(\s*({STRING})|\btn\([^\"]+{STRING},\s*({STRING})")
 
 
 def english():
-    sources = [*areas.FOLDER.glob("static/js/**/*.js"), *areas.FOLDER.glob("templates/*")]
+    sources = [*pages.FOLDER.glob("static/js/**/*.js"), *pages.FOLDER.glob("templates/*")]
     calls = (
         call for source in sources for call in CALL.findall(COMMENT.sub("", source.read_text()))
     )
-    places = areas.declared().places
-    declared = {words for place in places for words in (place.label, place.group) if words}
+    places = pages.NAVIGATION["places"]
+    declared = {
+        words for place in places for words in (place["label"], place.get("group")) if words
+    }
     return declared | {json.loads(plain or plural) for plain, plural in calls}
 
 
 def test_no_string_lacks_its_chinese():
     strings = english()
     assert {"Inbox", "Try again", "{count} tokens"} <= strings
-    missing = sorted(strings - areas.chinese().keys())
+    missing = sorted(strings - pages.CHINESE.keys())
     assert not missing, "\n".join(missing)
 
 
 def test_a_translation_keeps_the_parameters():
-    for source, translation in areas.chinese().items():
+    for source, translation in pages.CHINESE.items():
         assert set(re.findall(r"\{\w+\}", source)) == set(re.findall(r"\{\w+\}", translation))

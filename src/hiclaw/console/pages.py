@@ -1,18 +1,23 @@
 """The console's pages. They hold no data: their scripts fetch it from the REST API."""
 
+import json
+from pathlib import Path
 from urllib.parse import quote
 
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from hiclaw.api.context import Books, caller, visitors_language
-from hiclaw.console import areas
 from hiclaw.domain.errors import Forbidden, Unauthenticated
 from hiclaw.operations.personal.preferences import language_of, timezone_of
 from hiclaw.settings import Settings
+
+FOLDER = Path(__file__).parent
+NAVIGATION = json.loads((FOLDER / "navigation.json").read_bytes())
+CHINESE: dict[str, str] = json.loads((FOLDER / "static/zh.json").read_bytes())
 
 _POLICY = (
     "default-src 'none'",
@@ -34,7 +39,7 @@ _HEADERS = {
 }
 _PAGE_HEADERS = _HEADERS | {"Cache-Control": "no-store"}
 _templates = Environment(
-    loader=FileSystemLoader(areas.FOLDER / "templates"), autoescape=True, undefined=StrictUndefined
+    loader=FileSystemLoader(FOLDER / "templates"), autoescape=True, undefined=StrictUndefined
 )
 
 
@@ -50,15 +55,10 @@ def add_to(app: FastAPI) -> None:
     router = APIRouter(include_in_schema=False)
     for name in ("login", "invite", "forgotten"):
         router.get(f"/{name}")(_entrance)
-    router.get("/static/zh.json")(_chinese)
-    for path in areas.declared().routes:
+    for path in NAVIGATION["routes"]:
         router.get(path)(_shell)
     app.include_router(router)
-    app.mount("/static", _Assets(directory=areas.FOLDER / "static"))
-
-
-async def _chinese() -> Response:
-    return JSONResponse(areas.chinese(), headers=_PAGE_HEADERS)
+    app.mount("/static", _Assets(directory=FOLDER / "static"))
 
 
 async def _entrance(request: Request, ledger: Books) -> Response:
@@ -78,13 +78,13 @@ async def _shell(request: Request, ledger: Books) -> Response:
 
 
 def _page(name: str, settings: Settings, language: str, timezone: str) -> Response:
-    catalogue = areas.chinese() if language == "zh" else {}
+    catalogue = CHINESE if language == "zh" else {}
     html = _templates.get_template(f"{name}.html").render(
         t=lambda english: catalogue.get(english, english.partition("##")[0]),
         # The region chooses simplified characters where a font has several forms.
         language="zh-CN" if language == "zh" else language,
         timezone=timezone,
-        area=areas.declared(),
+        navigation=json.dumps(NAVIGATION),
         banner=settings.banner,
         sends_mail=bool(settings.smtp_host),
     )
