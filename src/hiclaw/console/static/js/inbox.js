@@ -1,9 +1,10 @@
 // Everything that waits on me.
 
 import { cardKey, itemCard } from "./cards.js";
+import { button } from "./lib/buttons.js";
 import { el, fill, redraw } from "./lib/dom.js";
 import { t } from "./lib/i18n.js";
-import { button, emptyState, header, page } from "./lib/parts.js";
+import { emptyState, header, page } from "./lib/layout.js";
 import { canNotify, notificationsAreOn, setNotifications } from "./notifications.js";
 import { store, watch } from "./store.js";
 

@@ -49,3 +49,15 @@ export const about =
   (...subjects) =>
   (event) =>
     subjects.includes(event.type.split(".")[0]);
+
+/** Wraps `fetch` and `draw`, so that an answer that a later one has overtaken is never drawn. */
+export function newest(fetch, draw) {
+  let [asked, drawn] = [0, 0];
+  return async () => {
+    const mine = ++asked;
+    const answer = await fetch();
+    if (mine < drawn) return;
+    drawn = mine;
+    draw(answer);
+  };
+}

@@ -3,7 +3,7 @@
 import { drawAlerts, watchConnection } from "./alerts.js";
 import { followUnread } from "./chat/unread.js";
 import { startNotifications } from "./notifications.js";
-import { area } from "./places.js";
+import { ROUTES } from "./places.js";
 import * as router from "./router.js";
 import { watchKeys } from "./shortcuts.js";
 import { drawSidebar } from "./sidebar.js";
@@ -19,7 +19,7 @@ try {
   drawAlerts();
   watchKeys();
   startNotifications();
-  router.start(area.routes);
+  router.start(ROUTES);
 } catch (failure) {
   router.showFailure(document.getElementById("view"), failure);
 }

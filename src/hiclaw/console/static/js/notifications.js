@@ -1,9 +1,9 @@
 // Browser notifications. Of all open tabs, one stays connected in the background to show them.
 
-import { unmarked } from "./chat/message.js";
+import { messagePath, senderName, unmarked } from "./chat/message.js";
 import { t } from "./lib/i18n.js";
 import { go } from "./router.js";
-import { roomName, roomPath, store } from "./store.js";
+import { roomName, store } from "./store.js";
 import { listen, stayInBackground } from "./stream.js";
 
 let duty = null;
@@ -65,17 +65,18 @@ function followFocus() {
 }
 
 // The server mentions whoever an approval, a question, a result or a failure is for.
-async function consider({ id, room: roomId, sender, body, kind, mentions, fromServer }) {
+async function consider(message) {
+  const { room: roomId, sender, body, kind, mentions } = message;
   const room = store.rooms.find((each) => each.id === roomId);
   const toMe = mentions.includes(store.me.name) || (room?.kind === "direct" && kind === "text");
   if (!toMe || sender === store.me.name) return;
   if ((await navigator.locks.query()).held.some(({ name }) => name === "attention")) return;
-  const title = `${fromServer ? "HiClaw" : sender} · ${room ? roomName(room) : roomId}`;
+  const title = `${senderName(message)} · ${room ? roomName(room) : roomId}`;
   const words = unmarked(body).replace(`@${store.me.name} `, "").slice(0, 200);
   const shown = new Notification(title, { body: words, tag: roomId, renotify: true });
   shown.onclick = () => {
     focus();
-    go(`${roomPath(roomId)}?at=${id}`);
+    go(messagePath(message));
     shown.close();
   };
 }

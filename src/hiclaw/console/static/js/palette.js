@@ -107,7 +107,7 @@ const actionChoices = () => [
     run: () => setTheme(theme),
   })),
   ...LANGUAGES.map(([language, name]) => ({
-    symbol: "language",
+    symbol: "globe",
     label: t("Language: {name}", { name }),
     also: "language chinese 语言",
     run: () => choose({ language }),

@@ -1,10 +1,17 @@
-// What the areas declare in areas/*.json.
+// The routes and the navigation's entries, from navigation.json.
 
-import { isAdmin, store } from "./store.js";
+import { isAdmin } from "./store.js";
 
-export const area = JSON.parse(document.querySelector(".shell").dataset.area);
+const navigation = JSON.parse(document.querySelector(".shell").dataset.navigation);
 
-const LEVELS = { anyone: Infinity, level2: 2, level1: 1, admin: 0 };
+export const ROUTES = navigation.routes;
 
-export const myPlaces = () =>
-  area.places.filter(({ needs }) => (isAdmin() ? 0 : store.me.permissionLevel) <= LEVELS[needs]);
+// This only hides pages. The API decides what a person may see.
+const isMine = ({ adminOnly }) => !adminOnly || isAdmin();
+
+export const myPlaces = () => navigation.places.filter(isMine);
+
+export const isCurrent = (href) => `${location.pathname}/`.startsWith(`${href}/`);
+
+export const mayBeHere = () =>
+  navigation.places.filter(({ href }) => isCurrent(href)).every(isMine);

@@ -2,7 +2,8 @@
 
 import { el, fill } from "./lib/dom.js";
 import { t } from "./lib/i18n.js";
-import { errorState, header, setMenuOpen } from "./lib/parts.js";
+import { emptyState, errorState, header, setMenuOpen } from "./lib/layout.js";
+import { mayBeHere } from "./places.js";
 
 const outlet = document.getElementById("view");
 let routes = [];
@@ -53,6 +54,7 @@ async function show() {
   setMenuOpen(false);
   dispatchEvent(new Event("navigated"));
   fill(outlet, root).focus();
+  if (!mayBeHere()) return showAdminOnly(root);
   try {
     const [pattern, module, name] = routeFor(location.pathname);
     const parameters = pattern.exec(location.pathname).slice(1).map(decodeURIComponent);
@@ -61,6 +63,13 @@ async function show() {
   } catch (failure) {
     if (root.isConnected) showFailure(root, failure);
   }
+}
+
+function showAdminOnly(root) {
+  const back = el("a.button", { href: "/tasks" }, t("Go to the tasks"));
+  const advice = t("Ask the admin if something here needs to change.");
+  const state = emptyState("server", t("This page is for the admin"), advice, back);
+  fill(root, header(t("Not available")), state);
 }
 
 export function showFailure(root, failure) {

@@ -4,9 +4,10 @@ import { unreadIn } from "./chat/unread.js";
 import { el, fill, icon, iconButton, redraw } from "./lib/dom.js";
 import { byName } from "./lib/format.js";
 import { t } from "./lib/i18n.js";
-import { avatar, setMenuOpen } from "./lib/parts.js";
+import { setMenuOpen } from "./lib/layout.js";
+import { avatar } from "./lib/parts.js";
 import { attempt } from "./lib/toast.js";
-import { myPlaces } from "./places.js";
+import { isCurrent, myPlaces } from "./places.js";
 import { logOut } from "./settings/account.js";
 import { COMMAND_KEY, openPalette } from "./shortcuts.js";
 import { roomName, roomPath, store, watch } from "./store.js";
@@ -54,7 +55,7 @@ export function drawSidebar() {
 
 function draw() {
   const places = myPlaces().filter(({ paletteOnly }) => !paletteOnly);
-  const { "": daily = [], ...groups } = Object.groupBy(places, ({ group }) => group);
+  const { "": daily = [], ...groups } = Object.groupBy(places, ({ group = "" }) => group);
   const rooms = Object.groupBy(store.rooms, ({ kind }) => kind);
   const placeRows = ([group, members]) => [
     { group, heading: t(group) },
@@ -81,8 +82,6 @@ function section(group, heading, entries) {
     : entries;
   return [{ group, heading }, ...shown];
 }
-
-const isCurrent = (href) => `${location.pathname}/`.startsWith(`${href}/`);
 
 function placeEntry({ href, icon: symbol, label }) {
   const count = href === "/inbox" ? store.inboxTotal : 0;

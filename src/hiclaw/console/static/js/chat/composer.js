@@ -1,10 +1,10 @@
 // The box to write in. Text and files leave it only once the server has them.
 
 import { patch, path, post, query } from "../lib/api.js";
+import { button } from "../lib/buttons.js";
 import { el, fill, icon, iconButton } from "../lib/dom.js";
 import { errorLine, onSubmit } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
 import { store } from "../store.js";
 import { Completion } from "./completion.js";
 import { excerpt } from "./message.js";

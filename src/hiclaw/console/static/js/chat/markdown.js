@@ -1,9 +1,11 @@
 // The one place where HTML enters the page: a message's Markdown, as the server sanitised it.
 
+import { post } from "../lib/api.js";
 import { codeBlock } from "../lib/code.js";
 import { el, fill } from "../lib/dom.js";
 import { taskLink } from "../lib/parts.js";
 
+const MAX_MARKDOWN_CHARS = 200_000;
 const TASK_ID = /\[?\b(task-\d[\da-z-]*[\da-z])\b\]?/;
 const MENTION = /(?<![\w@./-])(@[a-z\d](?:[\w.-]*[a-z\d])?)/i;
 const rules = { createHTML: (html) => html };
@@ -35,6 +37,18 @@ export function decorate(node, pattern, replacement) {
         .map((piece, at) => (at % 2 ? replacement(piece) : piece));
       child.replaceWith(fill(new DocumentFragment(), pieces));
     }
+  }
+  return node;
+}
+
+/** Markdown as the server sanitises it, or else as plain text. */
+export function rendered(text) {
+  const node = el("div.document", el("p.plain", text));
+  if (text && text.length <= MAX_MARKDOWN_CHARS) {
+    post("/markdown", { text }).then(
+      (answer) => fill(node, markdown(answer)),
+      () => {},
+    );
   }
   return node;
 }

@@ -8,7 +8,7 @@ import { t } from "../lib/i18n.js";
 import { avatar, copy, download } from "../lib/parts.js";
 import { isImage, mayBeText, previewFile } from "../lib/preview.js";
 import { attempt } from "../lib/toast.js";
-import { roomPath, store } from "../store.js";
+import { isAdmin, roomPath, store } from "../store.js";
 import { markdown } from "./markdown.js";
 
 const MAX_INLINE_IMAGE_BYTES = 10 * 2 ** 20;
@@ -67,7 +67,7 @@ export function messageRow({ message, continues }, room) {
 }
 
 const mayDeleteFile = ({ attachment, sender }) =>
-  attachment?.key && (sender === store.me.name || store.me.role === "admin");
+  attachment?.key && (sender === store.me.name || isAdmin());
 
 async function deleteFile({ room, id, attachment: { name } }) {
   const question = t("Delete {name} from this room? Copies in tasks and in Matrix stay.", { name });

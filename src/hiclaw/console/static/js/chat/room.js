@@ -1,10 +1,12 @@
 // A room: its history, and the box to write in.
 
 import { query } from "../lib/api.js";
+import { button } from "../lib/buttons.js";
 import { openDialog } from "../lib/dialog.js";
 import { el, fill, icon } from "../lib/dom.js";
 import { t, tn } from "../lib/i18n.js";
-import { avatar, button, emptyState, header } from "../lib/parts.js";
+import { emptyState, header } from "../lib/layout.js";
+import { avatar } from "../lib/parts.js";
 import { attempt } from "../lib/toast.js";
 import { isAdmin, loadRooms, roomName, store } from "../store.js";
 import { Composer } from "./composer.js";

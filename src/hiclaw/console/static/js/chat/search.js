@@ -1,10 +1,11 @@
 // Searching the messages of all my rooms, or of one.
 
 import { get, query } from "../lib/api.js";
+import { button } from "../lib/buttons.js";
 import { el, fill } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { button, emptyState, errorState, header, loading, page } from "../lib/parts.js";
+import { emptyState, errorState, header, loading, page } from "../lib/layout.js";
 import { roomName, store } from "../store.js";
 import { decorate } from "./markdown.js";
 import { face, messagePath, senderName, unmarked } from "./message.js";

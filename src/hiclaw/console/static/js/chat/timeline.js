@@ -1,8 +1,8 @@
 // A room's scrolling history: older and newer pages on scroll, new messages live.
 
+import { button } from "../lib/buttons.js";
 import { el, redraw } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
 import { attempt } from "../lib/toast.js";
 import { store, watch } from "../store.js";
 import { listen } from "../stream.js";

@@ -1,20 +1,21 @@
 // The file store, a folder at a time.
 
 import { API, del, get, keyPath, put, query, request } from "../lib/api.js";
+import { button, guarded, quiet } from "../lib/buttons.js";
 import { confirmDialog } from "../lib/dialog.js";
 import { el, fill, icon } from "../lib/dom.js";
+import { field, input } from "../lib/fields.js";
 import { moment, size } from "../lib/format.js";
-import { field, input } from "../lib/forms.js";
+import { ask } from "../lib/forms.js";
 import { t, tn } from "../lib/i18n.js";
-import { button, emptyState } from "../lib/parts.js";
+import { emptyState, layOut, part } from "../lib/layout.js";
+import { filePath } from "../lib/parts.js";
 import { isImage, previewFile } from "../lib/preview.js";
-import { table } from "../lib/table.js";
+import { actionsColumn, table } from "../lib/table.js";
 import { attempt, toast } from "../lib/toast.js";
-import { keepFresh } from "../live.js";
+import { keepFresh, newest } from "../live.js";
 import { go } from "../router.js";
-import { ask } from "../work/fields.js";
-import { actionsColumn, filePath, guarded, layOut, newest, part, quiet } from "../work/pieces.js";
-import { fileEditor, fileRoute } from "./editor.js";
+import { fileEditor, fileRoute, unlessChanged } from "./editor.js";
 
 const PAGE_SIZE = 100;
 
@@ -133,7 +134,7 @@ async function upload(folder, files) {
     if (exists && !(await confirmDialog(question, { label: t("Replace") }))) continue;
     // Asking first gives the reason for a refusal, which a broken-off upload would not.
     await put(route + query({ wouldFit: file.size }));
-    await put(route, file, exists ? { "If-Match": found.hash } : { "If-None-Match": "*" });
+    await put(route, file, unlessChanged(exists && found.hash));
     sent++;
   }
   if (sent) toast(tn(sent, "Uploaded {count} file", "Uploaded {count} files"));
@@ -143,7 +144,7 @@ function newFile(folder) {
   async function create({ name }) {
     if (name.split("/").some((each) => /^\.{0,2}$/.test(each)))
       throw new Error(t("A name cannot have empty, “.” or “..” parts."));
-    await put(fileRoute(folder + name), new Blob([]), { "If-None-Match": "*" });
+    await put(fileRoute(folder + name), new Blob([]), unlessChanged(null));
     go(filePath(folder + name));
   }
   ask(
@@ -186,7 +187,7 @@ async function showFile(root, signal, key) {
       guarded(
         t("Delete"),
         t("Delete {name}? Its versions are kept, so it can be restored.", { name: nameOf(key) }),
-        () => del(fileRoute(key), null, { "If-Match": file.hash }).then(again),
+        () => del(fileRoute(key), null, unlessChanged(file.hash)).then(again),
         "danger",
       ),
   ];
@@ -212,7 +213,7 @@ async function versions(current, mayChange, again) {
   const route = fileRoute(current.key);
   async function restore(version) {
     const body = await (await request("GET", route + query({ version }))).blob();
-    await put(route, body, current.hash ? { "If-Match": current.hash } : { "If-None-Match": "*" });
+    await put(route, body, unlessChanged(current.hash));
     again();
   }
   const buttons = ({ version, hash, size: bytes }) =>

@@ -1,15 +1,16 @@
 // Reading and editing one stored text file. A save never silently replaces someone else's.
 
+import { rendered } from "../chat/markdown.js";
 import { keyPath, put, request } from "../lib/api.js";
+import { quiet } from "../lib/buttons.js";
 import { confirmDialog } from "../lib/dialog.js";
 import { el, fill } from "../lib/dom.js";
+import { code } from "../lib/fields.js";
 import { choiceForm } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
+import { decoded, encoded, NEW_TEXT } from "../lib/text.js";
 import { toast } from "../lib/toast.js";
 import { keepFresh } from "../live.js";
-import { code } from "../work/fields.js";
-import { quiet, rendered } from "../work/pieces.js";
-import { decoded, encoded, NEW_TEXT } from "./text.js";
 
 const MAX_BYTES = 2 << 20;
 
@@ -18,6 +19,9 @@ const drafts = new Map();
 addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
 
 export const fileRoute = (key) => `/files/${keyPath(key)}`;
+
+/** Headers that let a write through only while the file has this hash, or is still absent. */
+export const unlessChanged = (hash) => (hash ? { "If-Match": hash } : { "If-None-Match": "*" });
 
 /** Its text with its `etag`, which a missing file lacks; or else `problem`. */
 async function fetched(key) {
@@ -38,10 +42,7 @@ async function fetched(key) {
 }
 
 /** `live` is `[matters, signal]`. `template` starts a file that does not exist yet. */
-export async function fileEditor(
-  key,
-  { writable, hint, live, template = "", onSaved, tools } = {},
-) {
+export async function fileEditor(key, { writable, hint, live, template = "", onSaved } = {}) {
   let file;
   const node = el("section.editor", { "aria-label": key });
   const name = key.split("/").at(-1);
@@ -69,7 +70,7 @@ export async function fileEditor(
           .replace(/^<!-- hiclaw-.*-->$/gm, "")
           .replace(/^---\n([^]*?)\n---\n/, "```\n$1\n```\n"),
       );
-    frame([tools, editing], !file.text ? nothing : isProse ? prose() : el("pre.source", file.text));
+    frame(editing, !file.text ? nothing : isProse ? prose() : el("pre.source", file.text));
   }
 
   function edit({ text, base }) {
@@ -97,11 +98,7 @@ export async function fileEditor(
         !(await confirmDialog(question, { label: t("Replace"), look: "danger" }))
       )
         return;
-      await put(
-        fileRoute(key),
-        encoded(box.value, base),
-        now.etag ? { "If-Match": now.etag } : { "If-None-Match": "*" },
-      );
+      await put(fileRoute(key), encoded(box.value, base), unlessChanged(now.etag));
       await close();
       toast(t("Saved {name}", { name }));
       await onSaved?.();

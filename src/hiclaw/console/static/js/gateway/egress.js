@@ -1,16 +1,19 @@
 // The hosts that sandboxes may reach.
 
 import { del, get, path, post, query } from "../lib/api.js";
+import { addButton, guarded } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
+import { checkbox, field, input, select } from "../lib/fields.js";
 import { moment } from "../lib/format.js";
-import { checkbox, field, input, select } from "../lib/forms.js";
+import { ask } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { emptyState, taskLink } from "../lib/parts.js";
+import { emptyState, layOut } from "../lib/layout.js";
+import { badge, taskLink } from "../lib/parts.js";
+import { actionsColumn } from "../lib/table.js";
+import { liveTable } from "../live-table.js";
 import { about } from "../live.js";
 import { isAdmin, store } from "../store.js";
-import { OPEN } from "../tasks/forms.js";
-import { ask } from "../work/fields.js";
-import { actionsColumn, addButton, badge, guarded, layOut, liveTable } from "../work/pieces.js";
+import { isOpenProject, OPEN_STATES } from "../tasks/state.js";
 import { webParts } from "./web.js";
 
 /** A rule's scope as the API's fields. */
@@ -71,10 +74,9 @@ async function allow() {
   const [{ agents }, { projects }, { tasks }] = await Promise.all([
     get("/organisation"),
     get("/projects"),
-    get(`/tasks${query({ state: OPEN, person: mine, limit: 200 })}`),
+    get(`/tasks${query({ state: OPEN_STATES, person: mine, limit: 200 })}`),
   ]);
-  const isOpen = ({ status, person }) =>
-    !["completed", "cancelled"].includes(status) && person === (mine ?? person);
+  const isOpen = (project) => isOpenProject(project) && (!mine || project.person === mine);
   const scopes = [
     ...(mine ? [] : [["always", t("Everyone")]]),
     ...projects

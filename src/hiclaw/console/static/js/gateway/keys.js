@@ -1,32 +1,26 @@
 // The keys that this server gives out, and the secrets that it holds.
 
 import { del, get, path, post } from "../lib/api.js";
+import { button, guarded, quiet } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
-import { field } from "../lib/forms.js";
+import { code, field, nameField } from "../lib/fields.js";
+import { ask } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
+import { layOut, part } from "../lib/layout.js";
+import { chips, twoLines } from "../lib/parts.js";
+import { showSecret } from "../lib/secrets.js";
+import { actionsColumn } from "../lib/table.js";
+import { lines } from "../lib/values.js";
+import { liveTable } from "../live-table.js";
 import { about } from "../live.js";
 import { editRepo } from "../material/repos.js";
 import { store } from "../store.js";
-import { ask, code, lines, nameField } from "../work/fields.js";
-import {
-  actionsColumn,
-  adminOnly,
-  chips,
-  guarded,
-  layOut,
-  liveTable,
-  part,
-  quiet,
-  showSecret,
-  twoLines,
-} from "../work/pieces.js";
 import { register } from "./mcp.js";
-import { editProvider } from "./models.js";
+import { editProvider } from "./providers.js";
 
 const CONSUMERS = "/gateway/consumers";
 
-export const showKeys = adminOnly(async (root, signal) => {
+export async function showKeys(root, signal) {
   const [keys, secrets] = await Promise.all([keyTable(signal), secretTable(signal)]);
   const advice = t("With one, a program calls models at {address}, within its budget.", {
     address: el("code", `${store.status.url}/v1`),
@@ -35,7 +29,7 @@ export const showKeys = adminOnly(async (root, signal) => {
     part(t("Gateway keys"), advice, button(t("New key"), issue, { symbol: "plus" }), keys),
     part(t("Stored secrets"), t("They can be replaced, but never read."), null, secrets),
   ]);
-});
+}
 
 const reveal = ({ name, api_key: key }) =>
   showSecret(t("The key for {name}", { name }), t("Copy it now. It is shown only this once."), key);

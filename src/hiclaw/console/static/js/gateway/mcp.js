@@ -1,51 +1,40 @@
 // MCP servers, their tools, and who may use which.
 
-import { decoded } from "../files/text.js";
 import { del, get, path, post, put } from "../lib/api.js";
+import { addButton, button, guarded, quiet } from "../lib/buttons.js";
 import { openDialog } from "../lib/dialog.js";
 import { el, redraw } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
-import { field, input, select } from "../lib/forms.js";
-import { t, tn } from "../lib/i18n.js";
-import { button, emptyState } from "../lib/parts.js";
-import { table } from "../lib/table.js";
-import { toast } from "../lib/toast.js";
-import { keepFresh } from "../live.js";
-import { go } from "../router.js";
 import {
-  ask,
   code,
-  filled,
+  field,
   follow,
+  input,
   nameField,
-  pairs,
   picker,
-  SECRET_ADVICE,
-  secretInput,
+  select,
   side,
   suggesting,
-} from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  adminOnly,
-  badge,
-  chips,
-  guarded,
-  layOut,
-  liveTable,
-  part,
-  person,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
+} from "../lib/fields.js";
+import { moment } from "../lib/format.js";
+import { ask } from "../lib/forms.js";
+import { t, tn } from "../lib/i18n.js";
+import { emptyState, layOut, part } from "../lib/layout.js";
+import { badge, chips, person, twoLines } from "../lib/parts.js";
+import { SECRET_ADVICE, secretInput } from "../lib/secrets.js";
+import { actionsColumn, table } from "../lib/table.js";
+import { decoded } from "../lib/text.js";
+import { toast } from "../lib/toast.js";
+import { filled, namesOf, pairs } from "../lib/values.js";
+import { tablePage } from "../live-table.js";
+import { keepFresh } from "../live.js";
+import { go } from "../router.js";
 
 const matters = ({ type }) => /^(mcp|worker|account)\./.test(type) && type !== "mcp.called";
 const serverPath = (name) => path`/mcp/${name}`;
 
-export const showServers = adminOnly(async (root, signal) => {
+export async function showServers(root, signal) {
   const holders = ({ grants }) => Object.keys(grants).length;
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("MCP servers"),
     columns: [
       {
@@ -66,9 +55,9 @@ export const showServers = adminOnly(async (root, signal) => {
     load: async () => (await get("/mcp-servers")).servers,
     matters,
     signal,
+    actions: addButton(t("Add a server"), () => register()),
   });
-  layOut(root, t("MCP servers"), list, { actions: addButton(t("Add a server"), () => register()) });
-});
+}
 
 /** With `existing`, replaces that server's connection. Its grants stay. */
 export function register(existing) {
@@ -159,7 +148,7 @@ export function register(existing) {
   ask(existing ? t("Edit {name}", existing) : t("Add a server"), fields, t("Connect"), run);
 }
 
-export const showServer = adminOnly(async (root, signal, name) => {
+export async function showServer(root, signal, name) {
   let server;
   const route = path`/mcp-servers/${name}`;
   const heading = el("div");
@@ -229,16 +218,12 @@ export const showServer = adminOnly(async (root, signal, name) => {
     part(t("Tools"), null, button(t("List them again"), refresh), tools.node),
   ];
   layOut(root, name, content, { actions, parent: ["/mcp", t("MCP servers")] });
-});
+}
 
 async function editGrant(server, { agent, tools = ["*"] } = {}) {
   const { agents } = await get("/organisation");
   const isAll = tools.includes("*");
-  const some = picker(
-    t("Tools"),
-    server.tools.map(({ name }) => name),
-    isAll ? [] : tools,
-  );
+  const some = picker(t("Tools"), namesOf(server.tools), isAll ? [] : tools);
   const reach = select(
     null,
     [
@@ -248,12 +233,11 @@ async function editGrant(server, { agent, tools = ["*"] } = {}) {
     { value: isAll ? "all" : "some" },
   );
   const fields = [
-    suggesting(
-      t("Agent or key"),
-      "holder",
-      agents.map(({ name }) => name),
-      { value: agent, required: true, readonly: Boolean(agent) },
-    ),
+    suggesting(t("Agent or key"), "holder", namesOf(agents), {
+      value: agent,
+      required: true,
+      readonly: Boolean(agent),
+    }),
     field(t("Access"), reach),
     follow(reach, { all: [], some: [some.node] }),
   ];

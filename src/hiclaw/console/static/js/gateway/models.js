@@ -1,48 +1,19 @@
-// Providers, their models, aliases and prices.
+// Models, their aliases and their prices.
 
-import { del, get, patch, path, post, put, query } from "../lib/api.js";
+import { del, get, path, put, query } from "../lib/api.js";
+import { addButton, button, guarded, quiet } from "../lib/buttons.js";
 import { el, iconButton } from "../lib/dom.js";
-import { field, formDialog, input, select } from "../lib/forms.js";
+import { field, input, numberInput, select, side } from "../lib/fields.js";
+import { ask, formDialog } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { button, emptyState } from "../lib/parts.js";
-import { toast } from "../lib/toast.js";
+import { layOut, part } from "../lib/layout.js";
+import { actionsColumn } from "../lib/table.js";
+import { filled } from "../lib/values.js";
+import { liveTable } from "../live-table.js";
 import { about } from "../live.js";
-import {
-  amount,
-  ask,
-  code,
-  editDialog,
-  filled,
-  lines,
-  more,
-  nameField,
-  numberInput,
-  SECRET_ADVICE,
-  secretInput,
-  side,
-  suggesting,
-} from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  adminOnly,
-  badge,
-  guarded,
-  layOut,
-  liveTable,
-  part,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
+import { addProvider, markedIfDefault, providerTable } from "./providers.js";
 
-const APIS = [
-  ["openai", "OpenAI"],
-  ["anthropic", "Anthropic"],
-  ["openai anthropic", t("Both")],
-];
-const matters = about("provider", "model");
-
-export const showModels = adminOnly(async (root, signal) => {
+export async function showModels(root, signal) {
   const [providers, models] = await Promise.all([providerTable(signal), modelTable(signal)]);
   const aliasAdvice = t("An alias spreads calls over several models, and fails over among them.");
   const content = [
@@ -55,116 +26,6 @@ export const showModels = adminOnly(async (root, signal) => {
     ),
   ];
   layOut(root, t("Models"), content, { actions: addButton(t("Add a provider"), addProvider) });
-});
-
-const usual = (name, isDefault) => el("span.row", name, isDefault && badge(t("Default"), "busy"));
-
-function providerTable(signal) {
-  function actions(provider) {
-    const route = path`/providers/${provider.name}`;
-    return [
-      quiet(t("Test"), () => patch(route, {}).then(() => toast(t("{name} answers.", provider)))),
-      quiet(t("Edit"), () => editProvider(provider)),
-      guarded(t("Remove"), t("Remove {name} and its key?", provider), () => del(route)),
-    ];
-  }
-  return liveTable({
-    label: t("Providers"),
-    columns: [
-      {
-        label: t("Provider"),
-        cell: (provider) => twoLines(usual(provider.name, provider.default), provider.baseUrl),
-      },
-      { label: t("Model"), cell: ({ model }) => model, secondary: true },
-      {
-        label: t("API key"),
-        cell: ({ hasKey }) => (hasKey ? badge(t("Stored"), "good") : badge(t("None"))),
-        secondary: true,
-      },
-      actionsColumn(actions),
-    ],
-    empty: emptyState(
-      "model",
-      t("No provider yet"),
-      t("Agents need a model to work. Add a provider and its key."),
-    ),
-    load: async () => (await get("/providers")).providers,
-    matters,
-    signal,
-  });
-}
-
-const profileFields = (provider, address) => [
-  field(t("Address"), address),
-  field(
-    t("API key"),
-    secretInput("apiKey", {
-      placeholder: provider.hasKey && t("Stored. Leave it empty to keep it."),
-    }),
-    SECRET_ADVICE,
-  ),
-  suggesting(
-    t("Model"),
-    "model",
-    provider.offered ?? [],
-    { value: provider.model },
-    t("It is tried with one small call before anything is saved."),
-  ),
-  more(
-    field(
-      t("Other models that it serves"),
-      code("models", provider.models?.join("\n")),
-      t("One name a line."),
-    ),
-    side(
-      field(
-        t("API"),
-        select("apis", [["", t("As the preset has it")], ...APIS], {
-          value: provider.apis?.join(" "),
-        }),
-      ),
-      field(t("Context window"), numberInput("contextWindow", provider.contextWindow || "")),
-    ),
-  ),
-];
-
-const profileOf = ({ models, apis, contextWindow, ...plain }) => ({
-  ...plain,
-  models: lines(models),
-  apis: apis ? apis.split(" ") : undefined,
-  contextWindow: amount(contextWindow) ?? 0,
-});
-
-async function addProvider() {
-  const { presets } = await get("/provider");
-  const address = input("baseUrl", { required: true, placeholder: "https://…/v1" });
-  function choose({ target: { value, form } }) {
-    address.value = presets[value] ?? "";
-    if (!form.elements.name.value || form.elements.name.value in presets)
-      form.elements.name.value = value;
-    // A key meant for one provider must not travel to another.
-    form.elements.apiKey.value = "";
-  }
-  const preset = select("preset", [["", t("OpenAI-compatible")], ...Object.keys(presets)], {
-    onchange: choose,
-  });
-  const run = (values) =>
-    post(
-      "/providers",
-      filled({ ...profileOf(values), contextWindow: amount(values.contextWindow) }),
-    );
-  ask(
-    t("Add a provider"),
-    [side(field(t("Preset"), preset), nameField()), profileFields({}, address)],
-    t("Test and add"),
-    run,
-  );
-}
-
-export function editProvider(provider) {
-  const address = input("baseUrl", { value: provider.baseUrl, required: true });
-  const save = (changes) => patch(path`/providers/${provider.name}`, changes);
-  editDialog(t("Edit {name}", provider), profileFields(provider, address), profileOf, save);
 }
 
 function modelTable(signal) {
@@ -197,7 +58,7 @@ function modelTable(signal) {
   const columns = [
     {
       label: t("Model"),
-      cell: ({ name, isDefault }) => usual(el("b", name), isDefault),
+      cell: ({ name, isDefault }) => markedIfDefault(el("b", name), isDefault),
       sort: ({ name }) => name,
     },
     { label: t("Served by"), cell: ({ targets }) => targets.map(target), secondary: true },
@@ -209,7 +70,13 @@ function modelTable(signal) {
     },
     actionsColumn(actions),
   ];
-  return liveTable({ label: t("Models"), columns, load, matters, signal });
+  return liveTable({
+    label: t("Models"),
+    columns,
+    load,
+    matters: about("provider", "model"),
+    signal,
+  });
 }
 
 async function setPrice({ provider, model, price }) {

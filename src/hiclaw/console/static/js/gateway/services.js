@@ -1,25 +1,20 @@
 // What has been published from tasks.
 
 import { del, get, patch, path, post, query } from "../lib/api.js";
+import { addButton, guarded, quiet } from "../lib/buttons.js";
 import { openDialog } from "../lib/dialog.js";
 import { el } from "../lib/dom.js";
-import { field, input, select } from "../lib/forms.js";
+import { code, field, input, more, numberInput, select, side } from "../lib/fields.js";
+import { ask } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { emptyState, taskLink } from "../lib/parts.js";
+import { emptyState } from "../lib/layout.js";
+import { badge, taskLink, twoLines } from "../lib/parts.js";
+import { actionsColumn } from "../lib/table.js";
+import { filled } from "../lib/values.js";
+import { tablePage } from "../live-table.js";
 import { about } from "../live.js";
 import { isAdmin } from "../store.js";
 import { output } from "../tasks/log.js";
-import { ask, code, filled, more, numberInput, side } from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  badge,
-  guarded,
-  layOut,
-  liveTable,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
 
 const STATES = {
   starting: [t("Starting"), "busy"],
@@ -31,7 +26,7 @@ const STATES = {
 export async function showServices(root, signal) {
   const address = ({ name, url, problem, command }) =>
     twoLines(el("a", { href: url, target: "_blank", rel: "noopener" }, name), problem || command);
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("Services"),
     columns: [
       { label: t("Service"), cell: address, sort: ({ name }) => name },
@@ -55,8 +50,8 @@ export async function showServices(root, signal) {
     load: async () => (await get("/services")).services,
     matters: about("service", "system"),
     signal,
+    actions: addButton(t("Publish"), publish),
   });
-  layOut(root, t("Services"), list, { actions: addButton(t("Publish"), publish) });
 }
 
 function actions({ name, public: isPublic }) {

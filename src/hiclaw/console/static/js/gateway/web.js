@@ -1,10 +1,12 @@
 // Web search and the package cache, as the admin's part of the network page.
 
 import { del, get } from "../lib/api.js";
+import { guarded } from "../lib/buttons.js";
 import { el, fill } from "../lib/dom.js";
 import { number, size } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { badge, guarded, part } from "../work/pieces.js";
+import { part } from "../lib/layout.js";
+import { badge } from "../lib/parts.js";
 
 export async function webParts() {
   const usage = el("span");

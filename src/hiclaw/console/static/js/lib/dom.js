@@ -20,14 +20,14 @@ export function fill(node, ...children) {
   return node;
 }
 
-export function icon(name) {
-  const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const [svg, use] = [create("svg"), create("use")];
-  svg.classList.add("icon");
-  svg.ariaHidden = "true";
-  use.setAttribute("href", `#icon-${name}`);
-  return fill(svg, use);
+export function svg(tag, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
 }
+
+export const icon = (name) =>
+  fill(svg("svg", { class: "icon", "aria-hidden": "true" }), svg("use", { href: `#icon-${name}` }));
 
 export function iconButton(name, label, onclick) {
   const attributes = { type: "button", "aria-label": label, title: label, onclick };
@@ -54,4 +54,10 @@ export function redraw(container, items, draw, identify = JSON.stringify) {
     else container.insertBefore(node, next);
   }
   drawnIn.set(container, nodes);
+}
+
+/** The content security policy forbids style attributes, but not this. */
+export function styled(node, properties) {
+  for (const [name, value] of Object.entries(properties)) node.style.setProperty(name, value);
+  return node;
 }

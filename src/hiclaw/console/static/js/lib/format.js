@@ -12,7 +12,12 @@ const CLOCK = dateFormat({ timeStyle: "short" });
 const DAY = dateFormat({ dateStyle: "full" });
 const MOMENT = dateFormat({ dateStyle: "medium", timeStyle: "short" });
 const YEAR = dateFormat({ year: "numeric" });
-const THIS_YEAR = dateFormat({ month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const THIS_YEAR = dateFormat({
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export const day = (at) => DAY.format(new Date(at));
 export const clock = (at) => time(at, CLOCK);
@@ -28,8 +33,6 @@ function time(at, format) {
   const date = new Date(at);
   return el("time", { datetime: at, title: MOMENT.format(date) }, format.format(date));
 }
-
-export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 
 export const number = (value) => value.toLocaleString(locale);
 

@@ -3,6 +3,7 @@
 import { confirmDialog, openDialog } from "./dialog.js";
 import { el } from "./dom.js";
 import { t } from "./i18n.js";
+import { edited } from "./values.js";
 
 /** `action` gets the form's values and the button that was pressed. */
 export function onSubmit(form, action) {
@@ -24,36 +25,6 @@ export function onSubmit(form, action) {
 }
 
 export const errorLine = () => el("p.error", { role: "alert" });
-
-export const field = (label, control, hint) =>
-  el("div", el("label.field", label, control), hint && el("p.hint", hint));
-
-export const input = (name, attributes) =>
-  el("input", { name, autocomplete: "off", ...attributes });
-
-export const textarea = (name, { value = "", ...attributes } = {}) =>
-  el("textarea", { name, rows: 4, ...attributes }, value);
-
-/** Each option is a value, or `[value, label]`. */
-export function select(name, options, { value: chosen, ...attributes } = {}) {
-  const option = ([value, label = value]) =>
-    el("option", { value, selected: String(value) === String(chosen) }, String(label));
-  return el(
-    "select",
-    { name, ...attributes },
-    options.map((each) => option([each].flat())),
-  );
-}
-
-export const checkbox = (name, label, attributes) =>
-  el("label.checkbox", el("input", { name, type: "checkbox", ...attributes }), label);
-
-export const toggle = (label, hint, attributes) =>
-  el(
-    "label.switch",
-    el("span", el("b", label), el("span.hint", hint)),
-    el("input", { type: "checkbox", role: "switch", ...attributes }),
-  );
 
 /** A `choiceForm` in a dialog, which closes once a choice has succeeded. */
 export function formDialog(title, fields, choices, options) {
@@ -85,4 +56,14 @@ export function choiceForm(fields, choices) {
 export function repeatedPassword({ password, repeated }) {
   if (password !== repeated) throw new Error(t("The two passwords differ. Type them again."));
   return password;
+}
+
+export const ask = (title, fields, label, run, options) =>
+  formDialog(title, fields, [{ label, look: "primary", run }], options);
+
+/** A dialog whose `save` gets only those fields of `read(values)` that the person changed. */
+export function editDialog(title, fields, read, save, options) {
+  const run = (values) => save(edited(before, read(values)));
+  const dialog = ask(title, fields, t("Save"), run, options);
+  const before = read(Object.fromEntries(new FormData(dialog.querySelector("form"))));
 }

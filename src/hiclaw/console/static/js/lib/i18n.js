@@ -1,4 +1,4 @@
-// English is the key. Each area keeps its Chinese in static/zh/AREA.json.
+// English is the key. The Chinese is in static/zh.json.
 
 export const language = document.documentElement.lang;
 export const timeZone = knownZone(document.documentElement.dataset.timezone);

@@ -1,62 +1,12 @@
-// Pieces that several views share.
+// Small things that views show: links, avatars, badges and gauges.
 
-import { path } from "./api.js";
-import { el, icon, iconButton } from "./dom.js";
+import { keyPath, path } from "./api.js";
+import { el, icon, styled } from "./dom.js";
 import { size } from "./format.js";
 import { t } from "./i18n.js";
-import { attempt, toast } from "./toast.js";
+import { toast } from "./toast.js";
 
 const AVATAR_HUES = 6;
-
-export function setMenuOpen(open) {
-  document.body.classList.toggle("menu-open", open);
-  document.getElementById("view").inert = open;
-  if (open) document.querySelector("#sidebar a").focus();
-}
-
-/** The top of a view. It names the browser's tab too. */
-export function header(title, ...extras) {
-  document.title = `${title} · HiClaw`;
-  const menu = iconButton("menu", t("Open the menu"), () => setMenuOpen(true));
-  menu.classList.add("menu-button");
-  return el("header.top", menu, el("h1", title), extras);
-}
-
-export const page = (...content) => el("div.scroller", el("div.page", content));
-
-export const section = (title, ...content) => el("section.stack", el("h2", title), content);
-
-export const emptyState = (symbol, title, advice, action) =>
-  el("div.empty", icon(symbol), el("h2", title), el("p", advice), action);
-
-/** What went wrong, and a button that calls `retry`. */
-export const errorState = (failure, retry) =>
-  emptyState(
-    "alert",
-    t("This cannot be shown"),
-    failure.message,
-    el("button.button", { onclick: retry }, t("Try again")),
-  );
-
-/** Fades in only if the wait is long enough to notice. */
-export const loading = () => el("div.loading", { role: "status", "aria-label": t("Loading") });
-
-/** `look` is plain, primary, danger or quiet. A failure of `action` is shown as a toast. */
-export function button(label, action, { look = "plain", symbol, ...attributes } = {}) {
-  async function onclick() {
-    if (node.ariaBusy) return;
-    node.ariaBusy = "true";
-    await attempt(action);
-    node.ariaBusy = null;
-  }
-  const node = el(
-    `button.button.${look}`,
-    { type: "button", onclick, ...attributes },
-    symbol && icon(symbol),
-    label,
-  );
-  return node;
-}
 
 export function copy(text) {
   // The clipboard API is withheld from pages served over plain HTTP on a LAN.
@@ -82,3 +32,35 @@ export function download({ name, url, size: bytes }) {
   const weight = bytes !== undefined && el("small", size(bytes));
   return el("a.file", { href: url, download: true }, icon("download"), el("bdi", name), weight);
 }
+
+/** `tone` is plain, busy, good, warn or bad. */
+export const badge = (label, tone = "plain") => el(`span.badge.tone-${tone}`, label);
+
+export const person = (name) => el("span.person", avatar(name), el("span.name", name));
+
+export const agentPath = (name) => path`/agents/${name}`;
+
+export const filePath = (key) => `/files/${keyPath(key)}`;
+
+export const agentLink = (name) => el("a", { href: agentPath(name) }, name);
+
+export const chips = (names) =>
+  el(
+    "span.chips",
+    names.map((name) => el("code", name)),
+  );
+
+export const twoLines = (first, second) =>
+  el("div.two-lines", el("b", first), second && el("span.hint", second));
+
+/** Each fact is `[name, value]`. One without a value is left out. */
+export const factList = (facts) =>
+  el(
+    "dl.facts",
+    facts.map(([name, value]) => value && [el("dt", name), el("dd", value)]),
+  );
+
+export const meter = (share, tone = "busy") =>
+  styled(el(`span.gauge.tone-${tone}`, { "aria-hidden": "true" }), {
+    "--share": Math.min(share, 1),
+  });

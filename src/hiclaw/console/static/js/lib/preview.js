@@ -6,10 +6,11 @@ import { openDialog } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { size } from "./format.js";
 import { t } from "./i18n.js";
-import { download, loading } from "./parts.js";
+import { loading } from "./layout.js";
+import { download } from "./parts.js";
+import { decoded } from "./text.js";
 
 const MAX_TEXT_BYTES = 256 * 1024;
-const BYTE_ORDER_MARKS = { "255,254": "utf-16le", "254,255": "utf-16be" };
 
 export const isImage = (name) => /\.(png|jpe?g|gif|webp|avif|bmp)$/i.test(name);
 export const mayBeText = (name) =>
@@ -32,8 +33,13 @@ export function previewFile(file) {
 async function textPreview({ name, url }) {
   const { bytes, cut } = await beginning(url);
   if (!bytes.length) return el("p.notice", t("This file is empty."));
+  const file = decoded(bytes, cut);
+  if (!file)
+    throw new Error(
+      t("This file is not UTF-8 or UTF-16 text, so it has no preview. Download it to open it."),
+    );
   const note = t("Only the first {size} are shown.", { size: size(MAX_TEXT_BYTES) });
-  return [codeBlock(decoded(bytes, cut), name.split(/[./]/).pop()), cut && el("p.hint", note)];
+  return [codeBlock(file.text, name.split(/[./]/).pop()), cut && el("p.hint", note)];
 }
 
 async function beginning(url) {
@@ -47,17 +53,4 @@ async function beginning(url) {
   reader.cancel();
   const bytes = new Uint8Array(await new Blob(chunks).slice(0, MAX_TEXT_BYTES).arrayBuffer());
   return { bytes, cut: length > MAX_TEXT_BYTES };
-}
-
-function decoded(bytes, cut) {
-  try {
-    const encoding = BYTE_ORDER_MARKS[bytes.slice(0, 2)] ?? "utf-8";
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes, { stream: cut });
-    if (!text.includes("\0")) return text.replace(/\r\n?/g, "\n");
-  } catch {
-    // Explained below.
-  }
-  throw new Error(
-    t("This file is not UTF-8 or UTF-16 text, so it has no preview. Download it to open it."),
-  );
 }

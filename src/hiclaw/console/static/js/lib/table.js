@@ -1,12 +1,12 @@
 // A table that sorts, shows a page at a time and keeps unchanged rows in place.
 
 import { el, fill, redraw } from "./dom.js";
-import { language, t } from "./i18n.js";
+import { byName } from "./format.js";
+import { t } from "./i18n.js";
 
 const PAGE_SIZE = 100;
-const collator = new Intl.Collator(language, { numeric: true });
 const compare = (one, other) =>
-  typeof one === "string" ? collator.compare(one, other) : (one ?? 0) - (other ?? 0);
+  typeof one === "string" ? byName(one, other) : (one ?? 0) - (other ?? 0);
 
 /**
  * Each column is `{label, cell(row), sort(row), numeric, secondary, unlabelled}`. A secondary one
@@ -68,3 +68,9 @@ export function table(label, columns, { empty } = {}) {
   fill(none, empty ?? el("p.hint", t("Nothing here yet.")));
   return { node: el("div.stack", frame, more, none), show };
 }
+
+export const actionsColumn = (buttons) => ({
+  label: t("Actions"),
+  unlabelled: true,
+  cell: (row) => el("div.row-actions", buttons(row)),
+});

@@ -1,10 +1,10 @@
 // Tabs. The chosen one is kept in the address, so it can be linked to and survives a reload.
 
 import { el, fill } from "./dom.js";
-import { errorState, loading } from "./parts.js";
+import { errorState, loading } from "./layout.js";
 
 /** Each tab is `{id, label, draw}`, where `async draw(signal)` returns its content. */
-export function tabs(entries, signal, { parameter = "tab" } = {}) {
+export function tabs(entries, signal) {
   let visit = null;
   const panel = el("div.tab-panel", { role: "tabpanel" });
   const buttons = entries.map((entry) =>
@@ -13,7 +13,7 @@ export function tabs(entries, signal, { parameter = "tab" } = {}) {
 
   function choose(entry) {
     const url = new URL(location);
-    url.searchParams.set(parameter, entry.id);
+    url.searchParams.set("tab", entry.id);
     history.replaceState(null, "", url);
     show(entry);
   }
@@ -46,7 +46,7 @@ export function tabs(entries, signal, { parameter = "tab" } = {}) {
     button.click();
   }
 
-  const asked = new URLSearchParams(location.search).get(parameter);
+  const asked = new URLSearchParams(location.search).get("tab");
   show(entries.find(({ id }) => id === asked) ?? entries[0]);
   return el("div", el("div.tabs", { role: "tablist", onkeydown }, buttons), panel);
 }

@@ -1,11 +1,11 @@
 // Whom a host folder or a knowledge folder is for.
 
 import { get } from "../lib/api.js";
+import { picker, side } from "../lib/fields.js";
 import { t } from "../lib/i18n.js";
-import { picker, side } from "../work/fields.js";
-import { chips } from "../work/pieces.js";
+import { chips } from "../lib/parts.js";
+import { namesOf } from "../lib/values.js";
 
-export const agentNames = ({ agents }) => agents.map(({ name }) => name);
 export const personNames = ({ people }) =>
   people.filter(({ role }) => role === "person").map(({ name }) => name);
 
@@ -17,12 +17,8 @@ export const audienceColumn = {
 /** Returns `{node, values()}`. */
 export async function audiencePicker(chosen) {
   const chart = await get("/organisation");
-  const agents = picker(t("Agents"), agentNames(chart), chosen.agents);
-  const teams = picker(
-    t("Teams"),
-    chart.teams.map(({ name }) => name),
-    chosen.teams,
-  );
+  const agents = picker(t("Agents"), namesOf(chart.agents), chosen.agents);
+  const teams = picker(t("Teams"), namesOf(chart.teams), chosen.teams);
   const people = picker(t("People"), personNames(chart), chosen.people);
   const values = () => ({
     agents: agents.values(),

@@ -1,23 +1,18 @@
 // The documents that agents can search, and who may read which folder of them.
 
 import { del, get, keyPath, put, query } from "../lib/api.js";
+import { button, guarded, quiet } from "../lib/buttons.js";
 import { el, fill } from "../lib/dom.js";
-import { field, input } from "../lib/forms.js";
+import { field, input } from "../lib/fields.js";
+import { ask } from "../lib/forms.js";
 import { t, tn } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
+import { layOut, part } from "../lib/layout.js";
+import { filePath } from "../lib/parts.js";
+import { actionsColumn } from "../lib/table.js";
+import { liveTable } from "../live-table.js";
 import { about } from "../live.js";
 import { passageSearch } from "../org/memory.js";
 import { isAdmin } from "../store.js";
-import { ask } from "../work/fields.js";
-import {
-  actionsColumn,
-  filePath,
-  guarded,
-  layOut,
-  liveTable,
-  part,
-  quiet,
-} from "../work/pieces.js";
 import { audienceColumn, audiencePicker } from "./audience.js";
 
 const FOLDER = "shared/knowledge/";

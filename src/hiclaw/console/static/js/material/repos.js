@@ -1,38 +1,21 @@
 // The git repositories that tasks can work on.
 
 import { del, get, patch, path, post } from "../lib/api.js";
+import { addButton, guarded, quiet } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
-import { field, input, select } from "../lib/forms.js";
+import { checksField, code, field, input, more, picker, select, side } from "../lib/fields.js";
+import { ask, editDialog } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { emptyState } from "../lib/parts.js";
+import { emptyState } from "../lib/layout.js";
+import { badge, chips, twoLines } from "../lib/parts.js";
+import { SECRET_ADVICE, secretInput } from "../lib/secrets.js";
+import { actionsColumn } from "../lib/table.js";
+import { filled, lines, namesOf } from "../lib/values.js";
+import { tablePage } from "../live-table.js";
 import { about } from "../live.js";
 import { isAdmin } from "../store.js";
 import { newTask } from "../tasks/forms.js";
-import {
-  ask,
-  checksField,
-  code,
-  editDialog,
-  filled,
-  lines,
-  more,
-  picker,
-  SECRET_ADVICE,
-  secretInput,
-  side,
-} from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  badge,
-  chips,
-  guarded,
-  layOut,
-  liveTable,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
-import { agentNames, personNames } from "./audience.js";
+import { personNames } from "./audience.js";
 
 export async function showRepos(root, signal) {
   const advice = isAdmin()
@@ -49,7 +32,7 @@ export async function showRepos(root, signal) {
       ),
     ],
   ];
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("Repositories"),
     columns: [
       {
@@ -78,8 +61,6 @@ export async function showRepos(root, signal) {
     load: async () => (await get("/repos")).repos,
     matters: about("repo"),
     signal,
-  });
-  layOut(root, t("Repositories"), list, {
     actions: isAdmin() && addButton(t("Add a repository"), add),
   });
 }
@@ -88,7 +69,7 @@ async function form(repo) {
   const chart = await get("/organisation");
   const agents = picker(
     t("Only these agents and Teams (none: all)"),
-    [...chart.teams.map(({ name }) => name), ...agentNames(chart)],
+    [...namesOf(chart.teams), ...namesOf(chart.agents)],
     repo.agents,
   );
   const people = picker(t("People besides those of level 1"), personNames(chart), repo.people);

@@ -1,25 +1,21 @@
 // Folders of the server's machine that agents may take copies of.
 
 import { del, get, path, post, query } from "../lib/api.js";
+import { addButton, guarded, quiet } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
-import { field, input, select } from "../lib/forms.js";
+import { code, field, input, select, side } from "../lib/fields.js";
+import { ask } from "../lib/forms.js";
 import { t, tn } from "../lib/i18n.js";
-import { emptyState } from "../lib/parts.js";
+import { emptyState } from "../lib/layout.js";
+import { twoLines } from "../lib/parts.js";
+import { actionsColumn } from "../lib/table.js";
 import { toast } from "../lib/toast.js";
+import { filled, lines } from "../lib/values.js";
+import { tablePage } from "../live-table.js";
 import { about } from "../live.js";
 import { isAdmin } from "../store.js";
 import { wholeDiff } from "../tasks/diff.js";
 import { newTask } from "../tasks/forms.js";
-import { ask, code, filled, lines, side } from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  guarded,
-  layOut,
-  liveTable,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
 import { audienceColumn, audiencePicker } from "./audience.js";
 
 export async function showShares(root, signal) {
@@ -40,7 +36,7 @@ export async function showShares(root, signal) {
         "Share a folder of the server's machine. Agents work on a copy, and nothing is written back until you have seen the diff.",
       )
     : t("None is open to you. Ask the admin.");
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("Host folders"),
     columns: [
       {
@@ -55,8 +51,6 @@ export async function showShares(root, signal) {
     load: async () => (await get("/shares")).shares,
     matters: about("share"),
     signal,
-  });
-  layOut(root, t("Host folders"), list, {
     actions: isAdmin() && addButton(t("Share a folder"), () => edit({})),
   });
 }

@@ -1,26 +1,27 @@
-// One agent or Team: its work, its soul, its memory and its skills.
+// One agent: its work, its soul, its memory and its skills.
 
 import { fileEditor } from "../files/editor.js";
 import { API, del, get, patch, path, post, query } from "../lib/api.js";
+import { addButton, button, guarded } from "../lib/buttons.js";
 import { el, fill, redraw } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { avatar, button, emptyState } from "../lib/parts.js";
+import { emptyState, layOut, part } from "../lib/layout.js";
+import { avatar, chips, factList, filePath } from "../lib/parts.js";
 import { tabs } from "../lib/tabs.js";
 import { toast } from "../lib/toast.js";
+import { namesOf } from "../lib/values.js";
 import { about, keepFresh } from "../live.js";
 import { go } from "../router.js";
-import { isAdmin, store } from "../store.js";
+import { isAdmin, roomPath, store } from "../store.js";
 import { newTask } from "../tasks/forms.js";
-import { taskTable } from "../tasks/projects.js";
-import { addButton, chips, factList, filePath, guarded, layOut, part } from "../work/pieces.js";
-import { agentCard, leaderFirst } from "./chart.js";
-import { editAgent, editTeam } from "./forms.js";
+import { taskTable } from "../tasks/table.js";
+import { editAgent } from "./forms.js";
 import { memoryTab } from "./memory.js";
 import { skillsTab } from "./skills.js";
-import { activityBadge, changesAgents, ROLES } from "./state.js";
+import { activityBadge, changesAgents, mayReadHome, ROLES } from "./state.js";
 
-const PARENT = ["/agents", t("Agents")];
+export const ALL_AGENTS = ["/agents", t("Agents")];
 const RECENT_TASKS = 50;
 
 const resourceRoute = ({ role, name }) =>
@@ -28,7 +29,7 @@ const resourceRoute = ({ role, name }) =>
     ? path`/managers/${name.replace(/^manager-?/, "") || "default"}`
     : path`/workers/${name}`;
 
-function missing(root, name) {
+export function showMissing(root, name) {
   const back = el("a.button", { href: "/agents" }, t("See all agents"));
   layOut(
     root,
@@ -39,22 +40,21 @@ function missing(root, name) {
       t("It may have been deleted, or it is not open to you."),
       back,
     ),
-    { parent: PARENT },
+    { parent: ALL_AGENTS },
   );
 }
 
-const roomLink = (id) =>
-  store.rooms.some((room) => room.id === id) &&
-  el("a", { href: path`/rooms/${id}` }, t("Open its room"));
+export const roomLink = (id) =>
+  store.rooms.some((room) => room.id === id) && el("a", { href: roomPath(id) }, t("Open its room"));
 
 export async function showAgent(root, signal, name) {
   let agent;
   const [heading, facts, story] = [el("div"), el("aside"), el("div.story")];
-  const buttons = layOut(root, name, el("div.task", heading, story, facts), { parent: PARENT });
+  const buttons = layOut(root, name, el("div.task", heading, story, facts), { parent: ALL_AGENTS });
 
   async function load() {
     [agent] = (await get(`/organisation${query({ agent: name })}`)).agents;
-    if (!agent) return missing(root, name);
+    if (!agent) return showMissing(root, name);
     const resource = await get(resourceRoute(agent));
     redraw(heading, [{ ...agent, message: resource.message }], headline);
     redraw(facts, [{ agent, resource }], factsOf);
@@ -62,7 +62,7 @@ export async function showAgent(root, signal, name) {
   }
 
   const matters = (event) =>
-    (changesAgents(event) && [event.subject, event.actor, agent?.task?.id].includes(name)) ||
+    (changesAgents(event) && [event.subject, event.actor].includes(name)) ||
     /^(task|team|manager)\./.test(event.type);
   await keepFresh(load, matters, signal);
   if (!agent) return;
@@ -100,10 +100,7 @@ const factsOf = ({ agent, resource }) =>
     [t("Runtime"), resource.runtime],
     [t("Image##container"), resource.image],
     [t("Machine"), resource.machine && (resource.machine.name ?? t("No machine yet"))],
-    [
-      t("MCP servers"),
-      resource.mcpServers?.length && chips(resource.mcpServers.map(({ name }) => name)),
-    ],
+    [t("MCP servers"), resource.mcpServers?.length && chips(namesOf(resource.mcpServers))],
     [t("Room"), roomLink(agent.room)],
     [
       t("Files"),
@@ -116,8 +113,6 @@ const factsOf = ({ agent, resource }) =>
     [t("Last active"), resource.lastActiveAt && moment(resource.lastActiveAt)],
   ]);
 
-const mayReadHome = ({ home }) => isAdmin() || home !== "manager/";
-
 const actions = (agent) =>
   el(
     "div.top-actions",
@@ -128,7 +123,7 @@ const actions = (agent) =>
       ),
   );
 
-async function workTab(filter, signal) {
+export async function workTab(filter, signal) {
   const list = taskTable(t("Tasks"), el("p.hint", t("It has had no task yet.")));
   const load = async () =>
     list.show((await get(`/tasks${query({ ...filter, limit: RECENT_TASKS })}`)).tasks);
@@ -201,7 +196,7 @@ async function manageTab(current, signal) {
     role !== "manager" &&
       row(
         t("Export"),
-        t("Its soul, skills and memory as a package."),
+        t("Its soul, skills and schedules as a package, without memory or secrets."),
         el("a.button", { href: `${API + route}/export`, download: true }, t("Download")),
       ),
     role !== "manager" &&
@@ -220,59 +215,3 @@ async function manageTab(current, signal) {
       ),
   ];
 }
-
-export async function showTeam(root, signal, name) {
-  let [team, leader] = [];
-  const [heading, members] = [el("div"), el("div.agents")];
-
-  async function load() {
-    const chart = await get(`/organisation${query({ team: name })}`);
-    team = chart.teams.find((each) => each.name === name);
-    if (!team) return missing(root, name);
-    leader = chart.agents.find(({ role }) => role === "leader");
-    redraw(
-      heading,
-      [{ ...team, message: (await get(path`/teams/${name}`)).message }],
-      teamHeadline,
-    );
-    redraw(members, leaderFirst(chart.agents), agentCard);
-  }
-
-  await keepFresh(load, changesAgents, signal);
-  if (!team) return;
-  async function remove() {
-    await del(path`/teams/${name}`);
-    go("/agents");
-  }
-  const question = t(
-    "Delete Team {name}? The Leader and Workers that were hired into it are deleted too.",
-    { name },
-  );
-  const buttons = [
-    isAdmin() && [
-      guarded(t("Delete"), question, remove, "danger"),
-      button(t("Edit"), () => editTeam(name)),
-    ],
-    leader?.assignable && addButton(t("New task"), () => newTask({ assignee: name })),
-  ];
-  const content = [
-    heading,
-    members,
-    part(t("Tasks"), null, null, await workTab({ team: name }, signal)),
-  ];
-  layOut(root, name, content, { parent: PARENT, actions: buttons });
-}
-
-const teamHeadline = ({ name, description, message }) =>
-  el(
-    "div.stack",
-    el("h2.title", t("Team {team}", { team: name })),
-    description && el("p.plain", description),
-    message && el("p.callout.plain", message),
-    el(
-      "div.row.summary",
-      roomLink(`team-${name}`),
-      el("a", { href: filePath(`teams/${name}/shared/`) }, t("Open its folder")),
-      el("a", { href: `/spend${query({ scope: `team:${name}` })}` }, t("See its spend")),
-    ),
-  );

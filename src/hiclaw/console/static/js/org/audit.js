@@ -1,28 +1,22 @@
 // Who did what, for whom.
 
 import { get, query } from "../lib/api.js";
+import { quiet } from "../lib/buttons.js";
 import { openDialog } from "../lib/dialog.js";
 import { el } from "../lib/dom.js";
+import { filterBar, searchBox } from "../lib/filters.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { emptyState, taskLink } from "../lib/parts.js";
-import { table } from "../lib/table.js";
+import { emptyState, layOut } from "../lib/layout.js";
+import { taskLink } from "../lib/parts.js";
+import { actionsColumn, table } from "../lib/table.js";
 import { attempt } from "../lib/toast.js";
-import { keepFresh } from "../live.js";
+import { keepFresh, newest } from "../live.js";
 import { output } from "../tasks/log.js";
-import {
-  actionsColumn,
-  adminOnly,
-  filterBar,
-  layOut,
-  newest,
-  quiet,
-  searchBox,
-} from "../work/pieces.js";
 
 const PAGE_SIZE = 100;
 
-export const showAudit = adminOnly(async (root, signal) => {
+export async function showAudit(root, signal) {
   // Where each page behind the present one began.
   let [starts, oldest] = [[], null];
   const boxes = {
@@ -69,7 +63,7 @@ export const showAudit = adminOnly(async (root, signal) => {
     t("Audit log"),
     el("div.stack", filters.node, list.node, el("div.row", newer, older)),
   );
-});
+}
 
 const details = (event) =>
   openDialog(event.type, output(JSON.stringify(event, null, 2)), { look: "wide" });

@@ -1,9 +1,8 @@
 // A bar for each day, against the daily budget.
 
-import { el } from "../lib/dom.js";
+import { el, styled } from "../lib/dom.js";
 import { dateFormat } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { styled } from "../work/pieces.js";
 
 const DAY = dateFormat({ month: "short", day: "numeric", timeZone: "UTC" });
 const LABELS = 6;

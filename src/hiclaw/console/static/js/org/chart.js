@@ -1,14 +1,16 @@
 // Who is doing what: the Manager, its Teams and its Workers, live.
 
 import { get, path } from "../lib/api.js";
+import { addButton, button, quiet } from "../lib/buttons.js";
 import { el, redraw } from "../lib/dom.js";
+import { select } from "../lib/fields.js";
+import { filterBar, searchBox } from "../lib/filters.js";
 import { byName } from "../lib/format.js";
-import { select } from "../lib/forms.js";
 import { t, tn } from "../lib/i18n.js";
-import { avatar, button, emptyState, taskLink } from "../lib/parts.js";
+import { emptyState, layOut } from "../lib/layout.js";
+import { agentPath, avatar, taskLink } from "../lib/parts.js";
 import { keepFresh } from "../live.js";
 import { isAdmin } from "../store.js";
-import { addButton, agentPath, filterBar, layOut, quiet, searchBox } from "../work/pieces.js";
 import { fromTemplate, newTeam, newWorker } from "./forms.js";
 import { ACTIVITIES, activity, activityBadge, changesAgents, ROLES } from "./state.js";
 

@@ -2,34 +2,30 @@
 
 import { get, patch, path, post } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { checkbox, field, input, select, textarea } from "../lib/forms.js";
-import { t } from "../lib/i18n.js";
-import { go } from "../router.js";
 import {
-  ask,
+  checkbox,
   code,
-  editDialog,
-  filled,
-  lines,
+  field,
+  input,
   more,
   nameField,
-  pairLines,
-  pairs,
   picker,
+  select,
   side,
   suggesting,
-} from "../work/fields.js";
-import { agentPath, twoLines } from "../work/pieces.js";
+  textarea,
+} from "../lib/fields.js";
+import { ask, editDialog } from "../lib/forms.js";
+import { t } from "../lib/i18n.js";
+import { agentPath, twoLines } from "../lib/parts.js";
+import { filled, lines, namesOf, pairLines, pairs } from "../lib/values.js";
+import { personNames } from "../material/audience.js";
+import { go } from "../router.js";
 
-export async function modelField(value) {
+async function modelField(value) {
   const { models, default: usual } = await get("/models");
   const placeholder = usual && t("The default, {model}", { model: usual });
-  return suggesting(
-    t("Model"),
-    "model",
-    models.map(({ name }) => name),
-    { value, placeholder },
-  );
+  return suggesting(t("Model"), "model", namesOf(models), { value, placeholder });
 }
 
 async function runtimeField(value = "native") {
@@ -192,8 +188,8 @@ export async function editTeam(name) {
   const staying = picker(t("Members"), freeWorkers(agents), team.workerNames);
   const coordinators = picker(
     t("People who coordinate it"),
-    people.filter(({ role }) => role === "person").map((each) => each.name),
-    (team.humanMembers ?? []).map((each) => each.name),
+    personNames({ people }),
+    namesOf(team.humanMembers ?? []),
   );
   const fields = [
     descriptionField(team.description),

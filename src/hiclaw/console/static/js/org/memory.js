@@ -1,21 +1,26 @@
 // What an agent remembers: lasting notes, a day's notes, and a search of all of it.
 
+import { rendered } from "../chat/markdown.js";
 import { fileEditor } from "../files/editor.js";
 import { get, path, query } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { choiceForm, input } from "../lib/forms.js";
+import { input } from "../lib/fields.js";
+import { searchBox } from "../lib/filters.js";
+import { choiceForm } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
+import { part } from "../lib/layout.js";
+import { filePath } from "../lib/parts.js";
 import { attempt } from "../lib/toast.js";
-import { about } from "../live.js";
+import { about, newest } from "../live.js";
 import { isAdmin, store } from "../store.js";
-import { filePath, newest, part, rendered, searchBox } from "../work/pieces.js";
+import { mayReadHome } from "./state.js";
 
 export async function memoryTab({ name, home }, signal) {
   const route = path`/memory/${name}`;
   const editor = (key) =>
     fileEditor(key, { writable: isAdmin(), live: [about("file", "turn"), signal] });
   const [shared, mine, days] = await Promise.all([
-    (isAdmin() || home !== "manager/") && editor(`${home}MEMORY.md`),
+    mayReadHome({ home }) && editor(`${home}MEMORY.md`),
     editor(`private/${store.me.room}/${home.split("/").at(-2)}/MEMORY.md`),
     dailyNotes(route),
   ]);
@@ -32,7 +37,7 @@ export async function memoryTab({ name, home }, signal) {
   ];
 }
 
-export const passage = ({ key, place, text }) =>
+const passage = ({ key, place, text }) =>
   el(
     "div.card.stack.passage",
     el("div.row", el("a", { href: filePath(key) }, key), el("span.hint", place)),

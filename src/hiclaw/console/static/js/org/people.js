@@ -1,24 +1,18 @@
 // The people who can log in, and what each may reach.
 
 import { del, get, patch, path, post } from "../lib/api.js";
+import { addButton, guarded, quiet } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
-import { field, input, select, textarea } from "../lib/forms.js";
+import { field, follow, input, nameField, picker, select, side, textarea } from "../lib/fields.js";
+import { ask, editDialog } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { avatar, emptyState } from "../lib/parts.js";
+import { emptyState } from "../lib/layout.js";
+import { avatar, chips, twoLines } from "../lib/parts.js";
+import { showSecret } from "../lib/secrets.js";
+import { actionsColumn } from "../lib/table.js";
+import { filled, namesOf } from "../lib/values.js";
+import { tablePage } from "../live-table.js";
 import { about } from "../live.js";
-import { ask, editDialog, filled, follow, nameField, picker, side } from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  adminOnly,
-  chips,
-  guarded,
-  layOut,
-  liveTable,
-  quiet,
-  showSecret,
-  twoLines,
-} from "../work/pieces.js";
 
 const LEVELS = {
   1: t("Level 1: every agent"),
@@ -26,7 +20,7 @@ const LEVELS = {
   3: t("Level 3: chosen Workers"),
 };
 
-export const showPeople = adminOnly(async (root, signal) => {
+export async function showPeople(root, signal) {
   const reach = ({ permissionLevel, accessibleTeams = [], accessibleWorkers = [] }) =>
     permissionLevel > 1 &&
     chips([...(permissionLevel === 2 ? accessibleTeams : []), ...accessibleWorkers]);
@@ -49,7 +43,7 @@ export const showPeople = adminOnly(async (root, signal) => {
     },
     actionsColumn(actions),
   ];
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("People"),
     columns,
     empty: emptyState(
@@ -60,9 +54,9 @@ export const showPeople = adminOnly(async (root, signal) => {
     load: async () => (await get("/humans")).humans,
     matters: about("human", "person", "account"),
     signal,
+    actions: addButton(t("Add a person"), add),
   });
-  layOut(root, t("People"), list, { actions: addButton(t("Add a person"), add) });
-});
+}
 
 const actions = (human) => [
   quiet(t("Edit"), () => edit(human)),
@@ -85,11 +79,7 @@ async function invite({ name }) {
 
 async function form(human) {
   const chart = await get("/organisation");
-  const teams = picker(
-    t("Teams"),
-    chart.teams.map(({ name }) => name),
-    human.accessibleTeams,
-  );
+  const teams = picker(t("Teams"), namesOf(chart.teams), human.accessibleTeams);
   const workers = picker(
     t("Workers"),
     chart.agents.filter(({ role }) => role === "worker").map(({ name }) => name),

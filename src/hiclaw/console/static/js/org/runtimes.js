@@ -1,25 +1,17 @@
 // The runtimes that agents can run on, and the remote machines that they can work on.
 
 import { del, get, path, post } from "../lib/api.js";
+import { button, guarded, quiet } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
+import { layOut, part } from "../lib/layout.js";
+import { agentLink, badge, twoLines } from "../lib/parts.js";
+import { showSecret } from "../lib/secrets.js";
+import { actionsColumn } from "../lib/table.js";
 import { toast } from "../lib/toast.js";
+import { liveTable } from "../live-table.js";
 import { about } from "../live.js";
-import {
-  actionsColumn,
-  adminOnly,
-  agentLink,
-  badge,
-  guarded,
-  layOut,
-  liveTable,
-  part,
-  quiet,
-  showSecret,
-  twoLines,
-} from "../work/pieces.js";
 import { newWorker } from "./forms.js";
 
 const STATES = {
@@ -28,7 +20,7 @@ const STATES = {
   broken: [t("Broken"), "bad"],
 };
 
-export const showRuntimes = adminOnly(async (root, signal) => {
+export async function showRuntimes(root, signal) {
   const [runtimes, machines] = await Promise.all([runtimeTable(signal), machineTable(signal)]);
   const advice = t("The native runtime is built in. To add another, run {command} on the server.", {
     command: el("code", "hiclaw runtime install NAME"),
@@ -48,7 +40,7 @@ export const showRuntimes = adminOnly(async (root, signal) => {
       machines,
     ),
   ]);
-});
+}
 
 const runtimeTable = (signal) =>
   liveTable({

@@ -2,29 +2,22 @@
 
 import { fileEditor } from "../files/editor.js";
 import { del, get, path, post, query } from "../lib/api.js";
+import { addButton, button, guarded, quiet } from "../lib/buttons.js";
 import { confirmDialog, openDialog } from "../lib/dialog.js";
 import { el, fill } from "../lib/dom.js";
+import { field, follow, input, more, nameField, select, side } from "../lib/fields.js";
 import { moment } from "../lib/format.js";
-import { field, input, select } from "../lib/forms.js";
+import { ask } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { button, emptyState } from "../lib/parts.js";
-import { table } from "../lib/table.js";
+import { emptyState } from "../lib/layout.js";
+import { badge, filePath, twoLines } from "../lib/parts.js";
+import { secretInput } from "../lib/secrets.js";
+import { actionsColumn, table } from "../lib/table.js";
 import { toast } from "../lib/toast.js";
+import { filled } from "../lib/values.js";
+import { liveTable, tablePage } from "../live-table.js";
 import { about } from "../live.js";
 import { isAdmin } from "../store.js";
-import { ask, filled, follow, more, nameField, secretInput, side } from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  adminOnly,
-  badge,
-  filePath,
-  guarded,
-  layOut,
-  liveTable,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
 
 const ORIGINS = {
   "built-in": t("Built in"),
@@ -184,7 +177,7 @@ async function install(scope = "everyone") {
   ask(t("Install a skill"), fields, t("Install"), run);
 }
 
-export const showSkills = adminOnly(async (root, signal) => {
+export async function showSkills(root, signal) {
   const columns = [
     {
       label: t("Skill"),
@@ -205,7 +198,7 @@ export const showSkills = adminOnly(async (root, signal) => {
     { label: t("Updated"), cell: ({ at }) => moment(at), sort: ({ at }) => at, secondary: true },
     actionsColumn(actions),
   ];
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("Skills"),
     columns,
     empty: emptyState(
@@ -218,9 +211,9 @@ export const showSkills = adminOnly(async (root, signal) => {
     load: async () => (await get("/skill-installs")).skills,
     matters: changesSkills,
     signal,
+    actions: addButton(t("Install a skill"), () => install()),
   });
-  layOut(root, t("Skills"), list, { actions: addButton(t("Install a skill"), () => install()) });
-});
+}
 
 function actions({ name, scope }) {
   const route = path`/skill-installs/${name}`;

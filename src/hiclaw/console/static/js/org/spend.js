@@ -1,26 +1,20 @@
 // What model calls have cost, against the daily budgets.
 
 import { del, get, path, put, query } from "../lib/api.js";
+import { button, guarded, quiet } from "../lib/buttons.js";
 import { el, fill, redraw } from "../lib/dom.js";
+import { budgetFields, field, select } from "../lib/fields.js";
+import { filterBar } from "../lib/filters.js";
 import { dollars, moment, number } from "../lib/format.js";
-import { field, select } from "../lib/forms.js";
+import { ask } from "../lib/forms.js";
 import { language, t, tn } from "../lib/i18n.js";
-import { button, taskLink } from "../lib/parts.js";
-import { table } from "../lib/table.js";
+import { layOut, part } from "../lib/layout.js";
+import { meter, taskLink } from "../lib/parts.js";
+import { actionsColumn, table } from "../lib/table.js";
 import { attempt } from "../lib/toast.js";
-import { about, keepFresh } from "../live.js";
+import { budgetOf, edited, filled } from "../lib/values.js";
+import { about, keepFresh, newest } from "../live.js";
 import { isAdmin, store } from "../store.js";
-import { ask, budgetFields, budgetOf, edited, filled } from "../work/fields.js";
-import {
-  actionsColumn,
-  filterBar,
-  guarded,
-  layOut,
-  meter,
-  newest,
-  part,
-  quiet,
-} from "../work/pieces.js";
 import { bars, dayLabel } from "./bars.js";
 import { cost, usageColumns } from "./usage.js";
 

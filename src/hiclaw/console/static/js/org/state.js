@@ -1,7 +1,8 @@
-// An agent's role and state in words.
+// An agent's role and state in words, and who may look into its home.
 
 import { t } from "../lib/i18n.js";
-import { badge } from "../work/pieces.js";
+import { badge } from "../lib/parts.js";
+import { isAdmin } from "../store.js";
 
 export const ROLES = { manager: "Manager", leader: "Leader", worker: "Worker" };
 
@@ -27,3 +28,5 @@ export const changesAgents = ({ type }) =>
   /^(task|worker|manager|team|human|account|agent|turn|package|system)\.|^message\.posted/.test(
     type,
   );
+
+export const mayReadHome = ({ home }) => isAdmin() || home !== "manager/";

@@ -1,12 +1,13 @@
 // Mail and webhook notifications: one channel of each kind.
 
 import { del, get, post, put } from "../lib/api.js";
-import { confirmDialog } from "../lib/dialog.js";
+import { button, guarded } from "../lib/buttons.js";
 import { el, fill } from "../lib/dom.js";
+import { checkbox, field, input } from "../lib/fields.js";
 import { moment } from "../lib/format.js";
-import { checkbox, field, formDialog, input } from "../lib/forms.js";
+import { ask } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
+import { secretInput } from "../lib/secrets.js";
 import { toast } from "../lib/toast.js";
 import { isAdmin } from "../store.js";
 
@@ -71,14 +72,14 @@ function row(kind, channel, server, load) {
     toast(problem?.replaceAll("`", "") ?? t("The test message is sent."), problem ? "bad" : "good");
     await load();
   }
-  async function remove() {
-    const question = t("Stop notifications to {name}?", { name });
-    if (!(await confirmDialog(question, { label: t("Remove"), look: "danger" }))) return;
-    await del(route(kind));
-    await load();
-  }
+  const remove = guarded(
+    t("Remove"),
+    t("Stop notifications to {name}?", { name }),
+    () => del(route(kind)).then(load),
+    "plain",
+  );
   const actions = channel
-    ? [button(t("Send a test"), test), button(t("Edit"), edit), button(t("Remove"), remove)]
+    ? [button(t("Send a test"), test), button(t("Edit"), edit), remove]
     : button(t("Set up"), edit, { disabled: Boolean(obstacle) });
   const about = el(
     "div",
@@ -86,7 +87,12 @@ function row(kind, channel, server, load) {
     el("p.hint", channel ? standing(channel) : obstacle || t("Not set up")),
     channel?.problem && el("p.error", channel.problem.replaceAll("`", "")),
   );
-  return el("div.row.channel", { role: "group", "aria-label": name }, about, el("div.row", actions));
+  return el(
+    "div.row.channel",
+    { role: "group", "aria-label": name },
+    about,
+    el("div.row", actions),
+  );
 }
 
 const standing = ({ to, sentAt, queued }) => [
@@ -106,7 +112,7 @@ function editor(kind, channel, server, load) {
     await load();
   }
   const fields = kind === "email" ? mailField(channel, server) : webhookFields(kind, channel);
-  formDialog(KINDS[kind].name, [fields, topics], [{ label: t("Save"), look: "primary", run }]);
+  ask(KINDS[kind].name, [fields, topics], t("Save"), run);
 }
 
 function mailField(channel, server) {
@@ -119,7 +125,7 @@ function webhookFields(kind, channel) {
   const { example, where, signs } = KINDS[kind];
   const kept = channel && t("It is stored, and not shown again. Leave this empty to keep it.");
   const address = input("address", { type: "url", required: !channel, placeholder: example });
-  const secret = input("secret", { type: "password", autocomplete: "new-password" });
+  const secret = secretInput("secret");
   return [
     field(t("Webhook address"), address, kept || where),
     signs && field(t("Signing secret"), secret, t("Optional. Enter it again with a new address.")),

@@ -2,8 +2,10 @@
 
 import { get, put } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { choiceForm, field } from "../lib/forms.js";
+import { field, input } from "../lib/fields.js";
+import { choiceForm } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
+import { secretInput } from "../lib/secrets.js";
 import { loadStatus } from "../store.js";
 
 const BRANDS = {
@@ -18,16 +20,15 @@ const BRANDS = {
 
 export async function providerForm(onConnected = () => {}) {
   let saved = await get("/provider");
-  const input = (name, attributes) =>
-    el("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
   const address = input("baseUrl", {
     value: saved.baseUrl,
     required: true,
+    spellcheck: "false",
     placeholder: "https://…/v1",
     oninput: describe,
   });
-  const key = input("apiKey", { type: "password", autocomplete: "new-password" });
-  const model = input("model", { value: saved.model });
+  const key = secretInput("apiKey");
+  const model = input("model", { value: saved.model, spellcheck: "false" });
   const outcome = el("p.hint.outcome", { role: "status" });
   const presets = Object.entries(saved.presets).map(([name, url]) =>
     el(

@@ -2,9 +2,10 @@
 
 import { post, put } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { choiceForm, errorLine, field, repeatedPassword, select, toggle } from "../lib/forms.js";
+import { field, select, toggle } from "../lib/fields.js";
+import { choiceForm, errorLine, repeatedPassword } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { header, page, section } from "../lib/parts.js";
+import { header, page, section } from "../lib/layout.js";
 import { tabs } from "../lib/tabs.js";
 import { attempt } from "../lib/toast.js";
 import { canNotify, notificationsAreOn, setNotifications } from "../notifications.js";

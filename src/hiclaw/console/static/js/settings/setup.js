@@ -1,9 +1,10 @@
 // The admin's first screen.
 
 import { steps } from "../chat/starter.js";
+import { button } from "../lib/buttons.js";
 import { el, fill } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { button, header, page } from "../lib/parts.js";
+import { header, page } from "../lib/layout.js";
 import { go } from "../router.js";
 import { homePath, store } from "../store.js";
 import { choose, LANGUAGES } from "./account.js";
@@ -11,7 +12,7 @@ import { providerForm } from "./provider.js";
 
 export async function showSetup(root) {
   const [language, name] = LANGUAGES.find(([code]) => code !== store.me.language);
-  const translate = button(name, () => choose({ language }), { look: "quiet", symbol: "language" });
+  const translate = button(name, () => choose({ language }), { look: "quiet", symbol: "globe" });
   const top = header(t("Welcome"), el("span.spacer"), translate);
   const form = await providerForm(() => go(homePath()));
   const lead = t(

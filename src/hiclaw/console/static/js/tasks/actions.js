@@ -2,13 +2,14 @@
 
 import { patch, path, post } from "../lib/api.js";
 import { el } from "../lib/dom.js";
+import { budgetFields } from "../lib/fields.js";
 import { choiceForm } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
+import { filePath } from "../lib/parts.js";
 import { toast } from "../lib/toast.js";
+import { budgetOf } from "../lib/values.js";
 import { go } from "../router.js";
 import { isAdmin, store } from "../store.js";
-import { budgetFields, budgetOf } from "../work/fields.js";
-import { filePath } from "../work/pieces.js";
 
 /** While this stays the same, a form stays on screen with whatever has been typed into it. */
 export function situation(task) {

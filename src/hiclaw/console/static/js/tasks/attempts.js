@@ -1,13 +1,14 @@
 // Each hand-in of a task: how it fared, and what it changed.
 
+import { rendered } from "../chat/markdown.js";
 import { get, path, query } from "../lib/api.js";
 import { el, fill, redraw } from "../lib/dom.js";
+import { select } from "../lib/fields.js";
 import { moment } from "../lib/format.js";
-import { select } from "../lib/forms.js";
 import { t, tn } from "../lib/i18n.js";
-import { errorState } from "../lib/parts.js";
-import { keepFresh } from "../live.js";
-import { badge, newest, person, rendered } from "../work/pieces.js";
+import { errorState } from "../lib/layout.js";
+import { badge, person } from "../lib/parts.js";
+import { keepFresh, newest } from "../live.js";
 import { fileDiff } from "./diff.js";
 import { fold, output } from "./log.js";
 

@@ -1,16 +1,18 @@
 // Every task, live, grouped by what it needs.
 
 import { get, path, query } from "../lib/api.js";
+import { addButton, button } from "../lib/buttons.js";
 import { el, fill, redraw } from "../lib/dom.js";
+import { checkbox, select } from "../lib/fields.js";
+import { filterBar, searchBox } from "../lib/filters.js";
 import { number } from "../lib/format.js";
-import { checkbox, select } from "../lib/forms.js";
 import { t } from "../lib/i18n.js";
-import { button, emptyState, header } from "../lib/parts.js";
+import { emptyState, header } from "../lib/layout.js";
+import { person } from "../lib/parts.js";
 import { attempt } from "../lib/toast.js";
-import { about, keepFresh } from "../live.js";
+import { about, keepFresh, newest } from "../live.js";
 import { go } from "../router.js";
 import { homePath, store } from "../store.js";
-import { addButton, filterBar, newest, person, searchBox } from "../work/pieces.js";
 import { newTask } from "./forms.js";
 import { standing, stateBadge } from "./state.js";
 

@@ -1,13 +1,13 @@
 // What a task or a project changed in its repository, and merging it.
 
 import { get, path, post } from "../lib/api.js";
+import { button } from "../lib/buttons.js";
 import { confirmDialog } from "../lib/dialog.js";
 import { el, redraw } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { button } from "../lib/parts.js";
+import { badge } from "../lib/parts.js";
 import { toast } from "../lib/toast.js";
 import { keepFresh } from "../live.js";
-import { badge } from "../work/pieces.js";
 import { fileDiff } from "./diff.js";
 
 const OPENED_FILES = 10;

@@ -1,9 +1,10 @@
 // One file's unified diff, with line numbers.
 
+import { quiet } from "../lib/buttons.js";
 import { el, fill } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { errorState, loading } from "../lib/parts.js";
-import { badge, quiet } from "../work/pieces.js";
+import { errorState, loading } from "../lib/layout.js";
+import { badge } from "../lib/parts.js";
 
 const LINES_AT_ONCE = 1000;
 const LOOKS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };

@@ -2,31 +2,29 @@
 
 import { get, patch, path, post, query } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { field, input, select, textarea } from "../lib/forms.js";
-import { t } from "../lib/i18n.js";
-import { go } from "../router.js";
-import { isAdmin, store } from "../store.js";
 import {
-  amount,
-  ask,
   budgetFields,
-  budgetOf,
   checksField,
   code,
-  editDialog,
-  filled,
-  lines,
+  field,
+  input,
   more,
   numberInput,
   picker,
+  select,
   side,
-} from "../work/fields.js";
+  textarea,
+} from "../lib/fields.js";
+import { ask, editDialog } from "../lib/forms.js";
+import { t } from "../lib/i18n.js";
+import { amount, budgetOf, filled, lines, namesOf } from "../lib/values.js";
+import { go } from "../router.js";
+import { isAdmin, store } from "../store.js";
 import { isMine } from "./actions.js";
-
-export const OPEN = ["waiting", "queued", "running", "checking", "review", "blocked"];
+import { OPEN_STATES } from "./state.js";
 
 /** A Team takes work by its own name, through its Leader. */
-export function assigneeField({ agents }, value) {
+function assigneeField({ agents }, value) {
   const options = agents
     .filter(({ assignable }) => assignable)
     .map(({ name, role, team }) =>
@@ -78,10 +76,7 @@ const budgetGroup = (task) => el("fieldset", el("legend", t("Budget")), budgetFi
 
 const repoField = ({ repos }, value) =>
   repos.length > 0 &&
-  field(
-    t("Repository"),
-    select("repo", [["", t("None")], ...repos.map(({ name }) => name)], { value }),
-  );
+  field(t("Repository"), select("repo", [["", t("None")], ...namesOf(repos)], { value }));
 
 /** What `taskFields` offers. */
 export const taskOptions = async () =>
@@ -133,17 +128,13 @@ export async function newTask(preset = {}) {
   const [options, { shares }, open] = await Promise.all([
     taskOptions(),
     get("/shares"),
-    get(`/tasks${query({ state: OPEN, limit: 200 })}`),
+    get(`/tasks${query({ state: OPEN_STATES, limit: 200 })}`),
   ]);
   const needs = picker(
     t("Depends on"),
     open.tasks.map(({ id, title }) => [id, title]),
   );
-  const folders = picker(
-    t("Copies of host folders"),
-    shares.map(({ name }) => name),
-    preset.shares,
-  );
+  const folders = picker(t("Copies of host folders"), namesOf(shares), preset.shares);
   const chooser = input(null, { type: "file", multiple: true });
   const inputs = side(
     field(t("Input files"), chooser, t("The Worker finds them in base/.")),

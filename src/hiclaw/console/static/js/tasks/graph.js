@@ -1,18 +1,12 @@
 // A plan as a graph. Each task stands to the right of all that it depends on.
 
 import { path } from "../lib/api.js";
-import { el, redraw } from "../lib/dom.js";
+import { el, redraw, styled, svg } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { person, styled } from "../work/pieces.js";
+import { person } from "../lib/parts.js";
 import { stateBadge } from "./state.js";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [200, 84, 48, 20, 20];
-
-function svg(tag, attributes) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  return node;
-}
 
 /** Each task with its `x` and `y`, column by column. */
 function placed(tasks) {

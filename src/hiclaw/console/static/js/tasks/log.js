@@ -1,11 +1,11 @@
 // A task's steps (what was said and run) and its history (what the ledger recorded).
 
 import { get, path, query } from "../lib/api.js";
+import { quiet } from "../lib/buttons.js";
 import { el, redraw } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { keepFresh } from "../live.js";
-import { quiet } from "../work/pieces.js";
 import { STATES } from "./state.js";
 
 const PAGE = 100;

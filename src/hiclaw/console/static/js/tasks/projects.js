@@ -2,28 +2,21 @@
 
 import { fileEditor } from "../files/editor.js";
 import { get, path, post } from "../lib/api.js";
+import { button, guarded } from "../lib/buttons.js";
 import { el, redraw } from "../lib/dom.js";
 import { dollars, moment } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { button, emptyState, taskLink } from "../lib/parts.js";
-import { table } from "../lib/table.js";
+import { emptyState, layOut } from "../lib/layout.js";
+import { badge, filePath, meter, person } from "../lib/parts.js";
 import { tabs } from "../lib/tabs.js";
+import { tablePage } from "../live-table.js";
 import { about, keepFresh } from "../live.js";
-import { homePath } from "../store.js";
-import {
-  badge,
-  filePath,
-  guarded,
-  layOut,
-  liveTable,
-  meter,
-  person,
-  twoLines,
-} from "../work/pieces.js";
+import { homePath, roomPath } from "../store.js";
 import { isMine } from "./actions.js";
 import { changesTab } from "./changes.js";
 import { graph } from "./graph.js";
-import { standing, stateBadge } from "./state.js";
+import { isOpenProject } from "./state.js";
+import { taskTable } from "./table.js";
 
 const STATUSES = {
   planning: [t("Awaits confirmation"), "warn"],
@@ -32,7 +25,6 @@ const STATUSES = {
   completed: [t("Completed"), "good"],
   cancelled: [t("Cancelled"), "plain"],
 };
-const isOpen = ({ status }) => !["completed", "cancelled"].includes(status);
 
 const progress = ({ doneTasks: done, totalTasks: total }) =>
   el(
@@ -66,7 +58,7 @@ export async function showProjects(root, signal) {
       secondary: true,
     },
   ];
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("Projects"),
     columns,
     empty: emptyState("project", t("No projects yet"), advice, ask),
@@ -74,7 +66,6 @@ export async function showProjects(root, signal) {
     matters: ({ type }) => /^(project\.|task\.(done|cancelled|created))/.test(type),
     signal,
   });
-  layOut(root, t("Projects"), list);
 }
 
 export async function showProject(root, signal, id) {
@@ -95,7 +86,7 @@ export async function showProject(root, signal, id) {
     const costs = planned.map(({ usage }) => usage.usd);
     const cost = costs.includes(null) ? null : costs.reduce((sum, each) => sum + each, 0);
     redraw(heading, [{ ...summary, cost }], headline);
-    redraw(buttons, isMine(project) && isOpen(project) ? [project.status] : [], () =>
+    redraw(buttons, isMine(project) && isOpenProject(project) ? [project.status] : [], () =>
       steering(summary),
     );
     drawing.show(planned);
@@ -106,7 +97,7 @@ export async function showProject(root, signal, id) {
   await keepFresh(load, about("task", "project"), signal);
   const plan = (shown) =>
     fileEditor(project.plan, {
-      writable: isMine(project) && isOpen(project),
+      writable: isMine(project) && isOpenProject(project),
       hint: t(
         "A new line adds a task, and a deleted one cancels it. Titles, assignees and dependencies can change too.",
       ),
@@ -126,39 +117,6 @@ export async function showProject(root, signal, id) {
   body.append(tabs(entries.filter(Boolean), signal));
 }
 
-export const taskTable = (label, empty) =>
-  table(
-    label,
-    [
-      {
-        label: t("Task"),
-        cell: (task) => twoLines(taskLink(task.id, task.title), standing(task) || task.phase),
-        sort: ({ title }) => title,
-      },
-      { label: t("Status"), cell: stateBadge, sort: ({ state }) => state },
-      {
-        label: t("Assignee"),
-        cell: ({ assignee }) => person(assignee),
-        sort: ({ assignee }) => assignee,
-        secondary: true,
-      },
-      {
-        label: t("Cost"),
-        cell: ({ usage }) => dollars(usage.usd),
-        sort: ({ usage }) => usage.usd,
-        numeric: true,
-        secondary: true,
-      },
-      {
-        label: t("Updated"),
-        cell: ({ updatedAt }) => moment(updatedAt),
-        sort: ({ updatedAt }) => updatedAt,
-        secondary: true,
-      },
-    ],
-    { empty },
-  );
-
 const headline = (project) =>
   el(
     "div.stack",
@@ -169,7 +127,7 @@ const headline = (project) =>
       progress(project),
       person(project.person),
       el("span.hint", dollars(project.cost)),
-      el("a", { href: path`/rooms/${project.room}` }, t("Open its room")),
+      el("a", { href: roomPath(project.room) }, t("Open its room")),
       el("a", { href: filePath(`shared/projects/${project.id}/`) }, t("Open its folder")),
     ),
   );

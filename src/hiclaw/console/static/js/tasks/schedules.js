@@ -1,25 +1,19 @@
 // Tasks that recur.
 
 import { del, get, patch, path, post, query } from "../lib/api.js";
+import { addButton, guarded, quiet } from "../lib/buttons.js";
 import { el } from "../lib/dom.js";
+import { field, input, nameField, select, side, suggesting } from "../lib/fields.js";
 import { dateFormat, moment } from "../lib/format.js";
-import { field, input, select } from "../lib/forms.js";
+import { ask, editDialog } from "../lib/forms.js";
 import { t, timeZone } from "../lib/i18n.js";
-import { emptyState } from "../lib/parts.js";
+import { emptyState } from "../lib/layout.js";
+import { badge, person, twoLines } from "../lib/parts.js";
+import { actionsColumn } from "../lib/table.js";
+import { filled } from "../lib/values.js";
+import { tablePage } from "../live-table.js";
 import { about } from "../live.js";
 import { go } from "../router.js";
-import { ask, editDialog, filled, nameField, side, suggesting } from "../work/fields.js";
-import {
-  actionsColumn,
-  addButton,
-  badge,
-  guarded,
-  layOut,
-  liveTable,
-  person,
-  quiet,
-  twoLines,
-} from "../work/pieces.js";
 import { taskFields, taskOf, taskOptions } from "./forms.js";
 
 const COMMON = ["0 * * * *", "0 9 * * *", "0 9 * * 1-5", "0 9 * * 1", "0 9 1 * *"];
@@ -61,7 +55,7 @@ export async function showSchedules(root, signal) {
     { label: t("Last run"), cell: runs, secondary: true },
     actionsColumn(actions),
   ];
-  const list = await liveTable({
+  await tablePage(root, {
     label: t("Schedules"),
     columns,
     empty: emptyState(
@@ -72,8 +66,8 @@ export async function showSchedules(root, signal) {
     load: async () => (await get("/schedules")).schedules,
     matters: about("schedule"),
     signal,
+    actions: addButton(t("New schedule"), create),
   });
-  layOut(root, t("Schedules"), list, { actions: addButton(t("New schedule"), create) });
 }
 
 function actions(schedule) {

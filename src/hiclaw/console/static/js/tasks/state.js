@@ -73,3 +73,7 @@ export const VERIFIED = {
   unchecked: t("Unchecked: no check was asked for"),
   override: t("Accepted by a person's override"),
 };
+
+export const OPEN_STATES = ["waiting", "queued", "running", "checking", "review", "blocked"];
+
+export const isOpenProject = ({ status }) => !["completed", "cancelled"].includes(status);

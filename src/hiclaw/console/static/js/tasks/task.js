@@ -1,25 +1,19 @@
 // One task: what was asked, what happened, and what came of it.
 
+import { rendered } from "../chat/markdown.js";
 import { API, get, path, post, query } from "../lib/api.js";
+import { button } from "../lib/buttons.js";
 import { confirmDialog } from "../lib/dialog.js";
 import { el, redraw } from "../lib/dom.js";
 import { dollars, moment, number, tokens } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { button, download, section, taskLink } from "../lib/parts.js";
+import { layOut, section } from "../lib/layout.js";
+import { chips, download, factList, filePath, meter, person, taskLink } from "../lib/parts.js";
 import { tabs } from "../lib/tabs.js";
+import { liveTable } from "../live-table.js";
 import { keepFresh } from "../live.js";
 import { usageColumns } from "../org/usage.js";
-import { store } from "../store.js";
-import {
-  chips,
-  factList,
-  filePath,
-  layOut,
-  liveTable,
-  meter,
-  person,
-  rendered,
-} from "../work/pieces.js";
+import { roomPath, store } from "../store.js";
 import { actionForm, isMine, situation } from "./actions.js";
 import { attemptsTab } from "./attempts.js";
 import { changesTab } from "./changes.js";
@@ -202,7 +196,7 @@ function factsOf({ task, relatives }) {
       task.schedule &&
         el("a", { href: `/tasks${query({ schedule: task.schedule })}` }, task.schedule),
     ],
-    [t("Room"), room && el("a", { href: path`/rooms/${room.id}` }, room.title)],
+    [t("Room"), room && el("a", { href: roomPath(room.id) }, room.title)],
     [t("Files"), el("a", { href: filePath(`shared/tasks/${task.id}/`) }, t("Open its folder"))],
     [t("Attempts"), t("{used} of {limit}", { used: task.attempts, limit: task.maxAttempts })],
     [t("Priority"), task.priority],

@@ -1,8 +1,37 @@
-// Controls for lists, pairs and limits, and the values that they stand for.
+// The controls of a form.
 
-import { el, fill } from "../lib/dom.js";
-import { checkbox, field, formDialog, input, textarea } from "../lib/forms.js";
-import { t } from "../lib/i18n.js";
+import { el, fill } from "./dom.js";
+import { t } from "./i18n.js";
+
+export const field = (label, control, hint) =>
+  el("div", el("label.field", label, control), hint && el("p.hint", hint));
+
+export const input = (name, attributes) =>
+  el("input", { name, autocomplete: "off", ...attributes });
+
+export const textarea = (name, { value = "", ...attributes } = {}) =>
+  el("textarea", { name, rows: 4, ...attributes }, value);
+
+/** Each option is a value, or `[value, label]`. */
+export function select(name, options, { value: chosen, ...attributes } = {}) {
+  const option = ([value, label = value]) =>
+    el("option", { value, selected: String(value) === String(chosen) }, String(label));
+  return el(
+    "select",
+    { name, ...attributes },
+    options.map((each) => option([each].flat())),
+  );
+}
+
+export const checkbox = (name, label, attributes) =>
+  el("label.checkbox", el("input", { name, type: "checkbox", ...attributes }), label);
+
+export const toggle = (label, hint, attributes) =>
+  el(
+    "label.switch",
+    el("span", el("b", label), el("span.hint", hint)),
+    el("input", { type: "checkbox", role: "switch", ...attributes }),
+  );
 
 export const side = (...fields) => el("div.side-by-side", fields);
 
@@ -29,74 +58,14 @@ export const nameField = (attributes) =>
     t("Lower-case letters, digits and hyphens."),
   );
 
-export const SECRET_ADVICE = t(
-  "It is stored encrypted. Nobody can read it back, and no agent sees it.",
-);
-
-export const secretInput = (name, attributes) =>
-  input(name, { type: "password", autocomplete: "new-password", ...attributes });
-
 export const numberInput = (name, value, attributes) =>
   input(name, { value, type: "number", min: 0, ...attributes });
-
-export const lines = (text) =>
-  text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
-
-export const amount = (typed) => (typed === "" ? null : Number(typed));
-
-export const pairLines = (object) =>
-  Object.entries(object ?? {})
-    .map(([name, value]) => `${name}=${value}`)
-    .join("\n");
-
-/** `NAME=value` on each line. The error names no line, which may hold a secret. */
-export function pairs(text, label) {
-  const split = lines(text).map((line) => /^([^=]+?)\s*=\s*(.*)$/.exec(line)?.slice(1));
-  if (split.includes(undefined))
-    throw new Error(t("{label}: write NAME=value on each line.", { label }));
-  return Object.fromEntries(split);
-}
-
-/** Without the fields that were left empty. */
-export const filled = (values) =>
-  Object.fromEntries(
-    Object.entries(values).filter(
-      ([, value]) =>
-        value != null && value !== "" && (typeof value !== "object" || Object.keys(value).length),
-    ),
-  );
-
-/** Only what was edited, so that saving undoes nobody's change to another field. */
-export const edited = (before, after) =>
-  Object.fromEntries(
-    Object.entries(after).filter(
-      ([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]),
-    ),
-  );
-
-export const formValues = (dialog) =>
-  Object.fromEntries(new FormData(dialog.querySelector("form")));
-
-/** A dialog whose `save` gets only those fields of `read(values)` that the person changed. */
-export function editDialog(title, fields, read, save, options) {
-  const run = (values) => save(edited(before, read(values)));
-  const dialog = formDialog(title, fields, [{ label: t("Save"), look: "primary", run }], options);
-  const before = read(formValues(dialog));
-}
-
-export const ask = (title, fields, label, run, options) =>
-  formDialog(title, fields, [{ label, look: "primary", run }], options);
 
 export const budgetFields = ({ tokens, usd } = {}) =>
   side(
     field(t("Tokens"), numberInput("tokens", tokens)),
     field(t("US dollars"), numberInput("usd", usd, { step: "any" })),
   );
-
-export const budgetOf = ({ tokens, usd }) => ({ tokens: amount(tokens), usd: amount(usd) });
 
 let lists = 0;
 

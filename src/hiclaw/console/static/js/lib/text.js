@@ -8,13 +8,13 @@ const MARKS = [
 
 export const NEW_TEXT = { text: "", encoding: "utf-8", marked: false, ending: "\n" };
 
-/** Null if the bytes are not text in UTF-8 or UTF-16. */
-export function decoded(bytes) {
+/** Null if the bytes are not text in UTF-8 or UTF-16. With `isCut`, they may end mid-character. */
+export function decoded(bytes, isCut = false) {
   const [marked] = MARKS.find(([, mark]) => mark.every((byte, at) => bytes[at] === byte)) ?? [];
   const encoding = marked ?? "utf-8";
   let text;
   try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes, { stream: isCut });
   } catch {
     return null;
   }
