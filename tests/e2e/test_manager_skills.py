@@ -207,3 +207,16 @@ def test_nobody_borrows_the_admins_rights_through_a_skill(server, chat, api):
     assert raised.startswith("Refused: Only the admin")
     assert "Only the admin" in chat("budget-management", "look_up", what="usage", person=pat)
     assert api.get("/approvals")["approvals"] == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "way_out"),
+    [
+        ("delegate", {"to": "nobody", "title": "T", "spec": "S"}, "call create_worker first"),
+        ("delegate", {"task": "T"}, "It needs: to, title, spec."),
+        ("steer_task", {"id": "nobody", "action": "message", "text": "Go"}, "call delegate"),
+        ("read_file", {"path": "/home/agent/squares.txt"}, "To have one made, delegate"),
+    ],
+)
+def test_a_refusal_says_what_to_do_instead(chat, tool, arguments, way_out):
+    assert way_out in chat("task-management", tool, **arguments)

@@ -1,5 +1,7 @@
 """The tools with which the Manager and Leaders hand out work and follow it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -8,7 +10,7 @@ from hiclaw.agents.tools import hands
 from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain import keys, text
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Invalid
+from hiclaw.domain.errors import Invalid, NotFound
 from hiclaw.domain.fields import Line, Text
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Json
@@ -77,9 +79,20 @@ class Status(Arguments):
     about: Annotated[Line, Field(description="A task's id, or a word to look for")] = ""
 
 
+@contextmanager
+def _if_missing(way_out: str) -> Iterator[None]:
+    """A weak model tries again only if the refusal says what to try."""
+    try:
+        yield
+    except (Invalid, NotFound) as refusal:
+        raise type(refusal)(f"{refusal} {way_out}") from None
+
+
 @LedgerTool
 def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     """Give a task to a Worker or Team. The result is reported without your asking."""
+    with _if_missing("Use one of them, or call create_worker first; then delegate again."):
+        directory.assignee(tx, actor, args.to)
     task = tasks.create(tx, actor, TaskRequest.parse(args.as_request()))
     waiting = task_views.waits_for(tx, task)
     held_up = f" It waits for {waiting}." if waiting and waiting != "a free slot" else ""
@@ -107,6 +120,8 @@ def steer_task(tx: Tx, actor: Actor, args: Steer) -> str:
         if args.action not in ("pause", "resume", "cancel"):
             raise Invalid("A project takes pause, resume or cancel. create_project replans it.")
         return f"{args.id} is {getattr(projects, args.action)(tx, actor, args.id).state}."
+    with _if_missing("To start new work, call delegate."):
+        directory.task(tx, actor, args.id)
     match args.action:
         case "message" if not args.text:
             raise Invalid("Give the message in `text`.")
@@ -147,6 +162,7 @@ def status(tx: Tx, actor: Actor, args: Status) -> str:
 @LedgerTool
 def read_file(tx: Tx, actor: Actor, args: hands.Read) -> str:
     """Read a stored text file, such as shared/tasks/<id>/report.md."""
-    file = file_access.fetch(tx, actor, args.path.removeprefix(f"{keys.SANDBOX_ROOT}/"))
+    with _if_missing("This reads stored files, by their whole path. To have one made, delegate."):
+        file = file_access.fetch(tx, actor, args.path.removeprefix(f"{keys.SANDBOX_ROOT}/"))
     content = file.content or tx.bodies.read(file.hash, hands.MAX_TEXT_BYTES)
     return hands.page(content, args)

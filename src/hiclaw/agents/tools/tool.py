@@ -58,7 +58,10 @@ class Tool:
         try:
             return self.arguments.parse(data)
         except Invalid as error:
-            raise Invalid(f"Wrong arguments for {self.name}: {error}. Nothing ran.") from None
+            needed = ", ".join(self.schema.get("required", ())) or "none"
+            raise Invalid(
+                f"Wrong arguments for {self.name}: {error}. Nothing ran. It needs: {needed}."
+            ) from None
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,12 @@ def _roster_changes(tx: Tx, actor: Actor, conversation: Conversation) -> tuple[C
     told = ""
     if lines or not everyone:
         heading = "Changes to whom you can delegate to" if known else "You can delegate to"
-        told = "\n".join([f"{heading}:", *(lines or ["nobody yet"])])
+        told = "\n".join(
+            [
+                f"{heading}:",
+                *(lines or ["nobody yet. For work, call create_worker, then delegate."]),
+            ]
+        )
     if repositories != conversation.roster.get("repos", ""):
         told += f"\n{repositories or '[server] No repository is left.'}"
     return tx.change(conversation, roster=now), told
