@@ -26,6 +26,7 @@ from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import Account, Json, Lease
 from hiclaw.domain.transcript import Call, Image, Reply
 from hiclaw.domain.words import phrase
+from hiclaw.files import space
 from hiclaw.gateway.gateway import Caller
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.authority import approvals
@@ -116,6 +117,8 @@ class Calls:
             assert isinstance(tool, SandboxTool)
             runnable.append((call, tool, arguments))
         outcomes, changes, notes = await self._in_sandbox(actor, runnable)
+        if runnable:  # on a full disk its files may be cut short, and the model could not help it
+            space.require_room(self._ledger.settings.data_dir)
         outcomes = sorted(outcomes + refused, key=lambda outcome: group.index(outcome.call))
         await self._commit(outcomes, changes, notes)
         return outcomes

@@ -44,6 +44,7 @@ from hiclaw.domain.errors import LeaseLost, NeedsApproval, Refusal
 from hiclaw.domain.fields import explain
 from hiclaw.domain.text import storable
 from hiclaw.domain.words import phrase, render
+from hiclaw.files import space
 from hiclaw.operations.authority import approvals
 from hiclaw.operations.staff.resource_views import VERSION
 
@@ -64,6 +65,7 @@ def for_sandboxes(services: Services) -> FastAPI:
     for module in (*core, skills, registries, packages, materials, memory):
         app.include_router(module.router, prefix=API_PREFIX)
     app.add_exception_handler(NeedsApproval, _ask_a_person)
+    app.add_exception_handler(OSError, _refuse_if_full)
     expected = (Refusal, LeaseLost, RequestValidationError, HTTPException, ClientDisconnect)
     for kind in (*expected, Exception):
         app.add_exception_handler(kind, _refuse)
@@ -114,6 +116,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
         case _:
             status, message = 500, phrase("The server met an error; its log has the details.")
     return JSONResponse({"message": storable(render(message, reader_of(request)))}, status)
+
+
+async def _refuse_if_full(request: Request, error: Exception) -> Response:
+    if not space.is_full(error):
+        raise error
+    return await _refuse(request, space.DiskFull())
 
 
 def _validation_message(error: RequestValidationError) -> str:

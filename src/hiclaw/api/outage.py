@@ -1,18 +1,20 @@
-"""Refusing requests at once while the database is away, so that none piles up behind it."""
+"""Refusing requests while the database is away or the disk is full, so that none piles up."""
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hiclaw.domain.errors import DatabaseUnavailable
-from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.database import Ledger, waits_for_room
 
 
 def in_front_of(app: ASGIApp, ledger: Ledger) -> ASGIApp:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        # A model call waits, since what it used must be charged.
+        waits_for_room.set(scope["path"].startswith("/v1/"))
         if ledger.presence.online or scope["path"] == "/healthz":
             return await app(scope, receive, send)
         refusal = DatabaseUnavailable()
         answer = JSONResponse({"message": str(refusal)}, refusal.status, {"Retry-After": "2"})
         return await answer(scope, receive, send)
 
-    return route if ledger.settings.shares_ledger else app
+    return route

@@ -8,6 +8,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.fairness import Party
 from hiclaw.domain.mounts import Mount, Placed
 from hiclaw.domain.records import Lease, Task
+from hiclaw.files import space
 from hiclaw.gateway.doors import Doors
 from hiclaw.gateway.gateway import Caller
 from hiclaw.gateway.git.checkouts import Placement
@@ -57,6 +58,7 @@ class Checker:
                 elif task.checks:
                     verdict = await self._run(lease, task, mounts, contents)
             except (SandboxLost, GuestError) as error:
+                self._require_room()
                 problem = f"the sandbox failed {TRIES} times ({error})."
             else:
                 if verdict:
@@ -86,9 +88,16 @@ class Checker:
                 caller = Caller(await self._ledger.read(_acting_for, task), lease)
                 env = await self._doors.open(copy.sandbox, caller, gateway=False)
                 env |= await checkout.enter(copy) if checkout else {}
-                return await self._run_commands(task, copy, env | {"CI": "true"})
+                verdict = await self._run_commands(task, copy, env | {"CI": "true"})
+                if not verdict.passed:
+                    self._require_room()
+                return verdict
             finally:
                 self._sandboxes.end(copy.sandbox)
+
+    def _require_room(self) -> None:
+        """What fails on a full disk says nothing about the work."""
+        space.require_room(self._ledger.settings.data_dir)
 
     async def _run_commands(self, task: Task, copy: WorkingCopy, env: dict[str, str]) -> Verdict:
         timeout, log = self._ledger.settings.check_timeout, []

@@ -12,7 +12,9 @@ from hiclaw import stopping
 from hiclaw.domain.errors import LeaseLost
 from hiclaw.domain.fairness import FairLine
 from hiclaw.domain.records import Lease
-from hiclaw.domain.words import phrase
+from hiclaw.domain.words import phrase, verbatim
+from hiclaw.files import space
+from hiclaw.files.store import StoreUnavailable
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
@@ -172,15 +174,13 @@ class Dispatcher:
             if stopping.asked.is_set():
                 await self._ledger.write(dispatch.put_back, lease)
         except Exception as error:
-            log.exception("work failed", scope=lease.scope)
-            problem = phrase(
-                "The server met an error ({kind}); its log has the details.",
-                kind=type(error).__name__,
-            )
+            failure, problem = _explained(error, lease)
             # If this cannot be written either, the lease runs out and the work is put back.
             with suppress(Exception):
                 if lease.agent:
-                    await self._ledger.write(turns.fail, lease, "stuck", problem)
+                    await self._ledger.write(turns.fail, lease, failure, problem)
+                elif failure == "outage":
+                    await self._ledger.write(turns.put_off_check, lease, problem)
                 else:
                     await self._ledger.write(hand_in.record_fault, lease, problem)
 
@@ -196,6 +196,17 @@ class Dispatcher:
                 self._on_renewed()
             except Exception:
                 log.exception("could not renew leases")
+
+
+def _explained(error: Exception, lease: Lease) -> tuple[turns.Failure, str]:
+    """An outage passes, so the work is tried again without a person."""
+    error = space.DiskFull() if space.is_full(error) else error
+    if isinstance(error, StoreUnavailable):
+        return "outage", verbatim(error)
+    log.exception("work failed", scope=lease.scope)
+    return "stuck", phrase(
+        "The server met an error ({kind}); its log has the details.", kind=type(error).__name__
+    )
 
 
 def _take(queue: dict[str, None]) -> list[str]:

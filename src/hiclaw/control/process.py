@@ -17,6 +17,7 @@ import structlog
 
 from hiclaw import stopping
 from hiclaw.domain.errors import CannotStart
+from hiclaw.files import space
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations.upkeep import census
 from hiclaw.settings import Settings
@@ -82,9 +83,14 @@ def own_data_folder(folder: Path) -> Iterator[None]:
                 f"HiClaw is already running on {folder} (process {lock.read().strip()}). Stop it, "
                 "or choose another --data-dir."
             ) from None
-        lock.truncate(0)
-        print(os.getpid(), file=lock, flush=True)
-        yield
+        try:
+            lock.truncate(0)
+            os.write(lock.fileno(), b"%d\n" % os.getpid())
+            yield
+        except Exception as error:
+            if not space.is_full(error):
+                raise
+            raise CannotStart(f"The disk of {folder} is full. Free some space there.") from None
 
 
 def listen(settings: Settings) -> socket.socket:

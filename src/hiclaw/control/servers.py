@@ -10,7 +10,7 @@ import structlog
 from hiclaw.domain.errors import DatabaseUnavailable
 from hiclaw.domain.records import Account, Setting
 from hiclaw.domain.shared_records import Server
-from hiclaw.files import private
+from hiclaw.files import private, space
 from hiclaw.files.vault import Vault
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.jobs import holder_of, run_alone
@@ -38,7 +38,7 @@ async def joined(ledger: Ledger) -> AsyncIterator[Account]:
             yield admin
         finally:
             ledger.stop_waiting()
-            with suppress(DatabaseUnavailable):
+            with suppress(DatabaseUnavailable, space.DiskFull):
                 await ledger.write(servers.leave)
 
 

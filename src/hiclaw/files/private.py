@@ -8,11 +8,15 @@ from pathlib import Path
 
 def write(path: Path, text: str) -> None:
     """Whole or not at all, even across a crash."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    descriptor, staged = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(staged).replace(path)
+    finally:
+        Path(staged).unlink(missing_ok=True)
 
 
 def read_or_create(path: Path, make: Callable[[], str]) -> str:

@@ -4,8 +4,9 @@ Writes run in the order they were submitted, except that people's go first. Thos
 during one commit share the next, each under its own savepoint. A write's result and signals reach
 the event loop only once it is on disk. A write still commits if its task was cancelled.
 
-While PostgreSQL is away, reads and writes wait for it. One that was cut off runs again, so an
-operation must do nothing outside the ledger that it could not do twice.
+While PostgreSQL is away, reads and writes wait for it, and on a full disk writes wait for room.
+One that was cut off runs again, so an operation must do nothing outside the ledger that it could
+not do twice.
 """
 
 import asyncio
@@ -14,11 +15,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from contextvars import Context, copy_context
+from contextvars import Context, ContextVar, copy_context
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
+import structlog
 
+from hiclaw.files import space
 from hiclaw.ledger import joining
 from hiclaw.ledger.batches import Write
 from hiclaw.ledger.engines import open_engine
@@ -37,6 +40,16 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 E = TypeVar("E")
+ROOM_RETRY_SECONDS = 0.5
+log = structlog.get_logger()
+# False while a request is served, whose caller would rather hear that the disk is full.
+waits_for_room = ContextVar("waits_for_room", default=True)
+
+
+class _OfRequest(Write):
+    """It does not wait for room."""
+
+    __slots__ = ()
 
 
 class Ledger:
@@ -67,6 +80,7 @@ class Ledger:
         self._loop = asyncio.get_running_loop()
         self._writes = WriteQueue()
         self._gathered: list[tuple[Context, Write]] = []
+        self._is_full, self._impatient = False, threading.Event()
         self._writer = threading.Thread(target=self._write_batches, name="ledger", daemon=True)
         self._writer.start()
 
@@ -76,7 +90,11 @@ class Ledger:
         """Queue the operation at once; await the result to know that it is durable."""
         future: asyncio.Future[T] = self._loop.create_future()
         self._hand_over()
-        self._writes.put(Write(lambda tx: operation(tx, *args, **kwargs), future))
+        if (waits := waits_for_room.get()) or not self._is_full:
+            kind = Write if waits else _OfRequest
+            self._writes.put(kind(lambda tx: operation(tx, *args, **kwargs), future))
+        else:
+            future.set_exception(space.DiskFull())
         return future
 
     def write_along(
@@ -108,6 +126,7 @@ class Ledger:
 
     def stop_waiting(self) -> None:
         """From now on an outage fails reads and writes, so that the server can stop."""
+        self._impatient.set()
         self._database.stop_waiting()
 
     async def close(self) -> None:
@@ -127,7 +146,27 @@ class Ledger:
 
     def _write_batches(self) -> None:
         for batch in self._writes.batches():
-            self._loop.call_soon_threadsafe(self._announce, batch, self._database.commit(batch))
+            while batch := self._commit(batch):
+                if not self._is_full:
+                    log.error("the disk is full; work waits until there is room")
+                self._is_full = True
+                self._impatient.wait(ROOM_RETRY_SECONDS)
+
+    def _commit(self, batch: list[Write]) -> list[Write]:
+        """Returns the writes that wait for room."""
+        signals = self._database.commit(batch)
+        ended, held = [], []
+        for write in batch:
+            if write.error and space.is_full(write.error):
+                write.error = space.DiskFull()
+                if not (isinstance(write, _OfRequest) or self._impatient.is_set()):
+                    held.append(write)
+                    continue
+            ended.append(write)
+        if not held:
+            self._is_full = False
+        self._loop.call_soon_threadsafe(self._announce, ended, signals)
+        return held
 
     def _announce(self, batch: list[Write], signals: list[Signal]) -> None:
         for write in batch:

@@ -15,7 +15,7 @@ from hiclaw.operations.messaging import chat as chatting
 from hiclaw.operations.messaging import messages
 from hiclaw.operations.spending import models
 from hiclaw.operations.transcripts import background, compacting, conversations, holders
-from hiclaw.operations.work import hand_in, transitions
+from hiclaw.operations.work import hand_in, leases, transitions
 
 PROGRESS_LINES = 8
 MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
@@ -244,6 +244,24 @@ def fail(
     _give_up(tx, conversation, failure, detail, retry_at, budget_scope)
 
 
+def put_off_check(tx: Tx, lease: Lease, detail: str) -> None:
+    leases.require(tx, lease)
+    task = tx.one(Task, id=lease.task)
+    _wait_out(tx, task, conversations.for_task(tx, task), detail)
+
+
+def _wait_out(tx: Tx, task: Task, conversation: Conversation, detail: str) -> None:
+    """One notice for an outage, not one for each try."""
+    again = conversation.stalled
+    retry_at = tx.now + tx.settings.provider_retry_seconds
+    detail += phrase(
+        " It will be tried again every {provider_retry_seconds} seconds.",
+        provider_retry_seconds=f"{tx.settings.provider_retry_seconds:g}",
+    )
+    transitions.block(tx, SERVER, task, "provider", detail, quiet=again, retry_at=retry_at)
+    tx.change(conversation, stalled=True)
+
+
 def _give_up(
     tx: Tx,
     conversation: Conversation,
@@ -281,15 +299,7 @@ def _give_up(
         messages.notice(tx, task.report_room, body, task=task.id)
         hand_in.request_review(tx, tx.change(task, reviewer=task.person))
     elif failure == "outage":
-        # One notice for an outage, not one for each try.
-        again = conversation.stalled
-        retry_at = tx.now + tx.settings.provider_retry_seconds
-        detail += phrase(
-            " It will be tried again every {provider_retry_seconds} seconds.",
-            provider_retry_seconds=f"{tx.settings.provider_retry_seconds:g}",
-        )
-        transitions.block(tx, SERVER, task, "provider", detail, quiet=again, retry_at=retry_at)
-        tx.change(conversation, stalled=True)
+        _wait_out(tx, task, conversation, detail)
     else:
         transitions.block(
             tx, SERVER, task, failure, detail, retry_at=retry_at, budget_scope=budget_scope
