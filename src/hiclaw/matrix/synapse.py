@@ -6,10 +6,13 @@ import json
 import os
 import secrets
 import socket
+import sqlite3
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiohttp
 import structlog
@@ -17,12 +20,13 @@ import structlog
 from hiclaw.domain.chat import MAX_ATTACHMENT_BYTES
 from hiclaw.domain.errors import CannotStart
 from hiclaw.domain.records import Json
-from hiclaw.files import private
+from hiclaw.files import private, space
 from hiclaw.matrix import homeserver
 from hiclaw.settings import Settings
 
 log = structlog.get_logger()
 FAILED_STARTS_ALLOWED = 3
+SKIPPED_IDS = 1000
 _INHERITED: tuple[str, ...] = ("PATH", "HOME", "LANG", "PYTHONPATH", "LD_LIBRARY_PATH")
 # By which a container engine is found.
 _INHERITED += ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "XDG_RUNTIME_DIR")
@@ -65,7 +69,7 @@ class Synapse:
     async def run(self, on_start: Callable[[], Awaitable[None]]) -> None:
         failures, has_served = 0, False
         while True:
-            process = self._spawn()
+            process = await self._spawn_once_there_is_room()
             try:
                 if await self._comes_up(process):
                     failures, has_served = 0, True
@@ -80,7 +84,17 @@ class Synapse:
             log.warning("the homeserver ended; restarting it", status=process.returncode)
             await asyncio.sleep(min(0.1 * 2**failures, 30))
 
+    async def _spawn_once_there_is_room(self) -> subprocess.Popen[bytes]:
+        while True:
+            try:
+                return self._spawn()
+            except Exception as error:
+                if not space.is_full(error):
+                    raise
+            await asyncio.sleep(1)
+
     def _spawn(self) -> subprocess.Popen[bytes]:
+        _skip_ids_in_doubt(self._folder / "homeserver.db")
         if port := self._placement.port:
             self.url = self._settings.local_url
         else:
@@ -158,6 +172,7 @@ class Synapse:
 
 _LOGGING = {
     "version": 1,
+    "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
     "handlers": {
         "file": {
@@ -170,6 +185,20 @@ _LOGGING = {
     },
     "root": {"level": "WARNING", "handlers": ["file"]},
 }
+
+
+def _skip_ids_in_doubt(database: Path) -> None:
+    """On SQLite, Synapse numbers on from the first gap after each stream's recorded position.
+
+    A kill can leave stored events beyond such a gap. It would then hide them from look-ups, and
+    fail on reaching their numbers.
+    """
+    if not database.exists():
+        return
+    with closing(sqlite3.connect(database)) as connection, connection:
+        if connection.execute("PRAGMA table_info(stream_positions)").fetchall():
+            step = f"CASE WHEN stream_id < 0 THEN -{SKIPPED_IDS} ELSE {SKIPPED_IDS} END"
+            connection.execute(f"UPDATE stream_positions SET stream_id = stream_id + {step}")
 
 
 async def _while_running(
