@@ -1,16 +1,13 @@
-"""After kill -9, nothing accepted is lost and nothing happens twice."""
+"""Kills at chosen moments. tests/chaos has those at random ones."""
 
-import random
-import time
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import psutil
-import pytest
 
-from hiclaw.demo import story
 from hiclaw.demo.scripted_model import call
-from tests.support.matrix import MatrixUser
-from tests.support.server import Gate, Server, eventually, in_turn
+from tests.support.server import eventually, in_turn
 
 SUBMIT = call("submit", summary="Done.")
 
@@ -42,47 +39,6 @@ def assert_matrix_has_each_message_once(server, matrix, titles):
         assert [mark for mark, count in marks.items() if mark and count > 1] == []
 
 
-@pytest.mark.timeout(400)
-def test_the_story_survives_a_kill_at_every_model_call(tmp_path, model):
-    gates = {}
-
-    async def script(asked):
-        # Each step hangs the first time, and the server is killed meanwhile.
-        step = (asked.agent, asked.step)
-        if step not in gates:
-            gates[step] = Gate()
-            await gates[step].wait()
-        return story.story(asked)
-
-    model.scripts = {"manager": script, story.WORKER: script}
-    with (
-        Server(tmp_path, model) as server,
-        MatrixUser(server.url, "admin", server.password) as admin,
-    ):
-        admin.send(admin.room("Manager: default"), story.REQUEST)
-        survived = 0
-
-        def finished():
-            return any("has finished" in m["body"] for m in server.api.messages("manager"))
-
-        while eventually(lambda seen=survived: len(gates) > seen or finished()) and not finished():
-            survived = len(gates)
-            crash(server)
-
-        assert len(gates) == 9
-        api = server.api
-        (task,) = api.get("/tasks")["tasks"]
-        assert (task["state"], task["attempts"]) == ("done", 2)
-        assert api.get("/workers")["total"] == 1
-        bench = f"worker-{story.WORKER}"
-        said = [m["body"] for room in ("manager", bench) for m in api.messages(room)]
-        for once in (story.REQUEST, "New task [", "[Task Completed]", "is on it", "has finished"):
-            assert sum(once in body and "I am your Manager" not in body for body in said) == 1, once
-        titles = {"manager": "Manager: default", bench: f"Worker: {story.WORKER}"}
-        assert_matrix_has_each_message_once(server, admin, titles)
-        assert sorted(admin.rooms()) == sorted(titles.values())
-
-
 def test_a_command_cut_off_is_reported_and_a_check_is_run_again(server, model):
     steps = [
         call("write", path="kept.txt", content="kept"),
@@ -102,34 +58,6 @@ def test_a_command_cut_off_is_reported_and_a_check_is_run_again(server, model):
     eventually(lambda: not list((server.data / "sandboxes").glob("tmp*")))
 
 
-@pytest.mark.timeout(400)
-def test_kills_at_random_moments_lose_and_double_nothing(server, matrix):
-    chance, names, tasks, lines = random.Random(7), ["w1", "w2", "w3"], [], []
-    work = [call("write", path="a", content="a"), call("bash", command="cp a b"), SUBMIT]
-    for name in names:
-        server.hire(name, lambda asked: in_turn(*work)(asked) if "submit" in asked.tools else "Hi.")
-    desk = matrix.room("Manager: default")
-    for round_number in range(4):
-        for name in names * 2:
-            tasks.append(server.api.new_task(name, checks=["test -f a"], dependsOn=tasks[-3:-2]))
-        for number in range(3):
-            lines.append(f"line {round_number}.{number}")
-            matrix.send(desk, lines[-1])
-        time.sleep(chance.uniform(0, 0.25) * round_number)
-        crash(server)
-    api = server.api
-    for task_id in tasks:
-        assert api.wait_task(task_id, "done", timeout=60)["attempts"] == 1
-    api.wait_message("manager", lines[-1])
-    said = [m["body"] for m in api.messages("manager")]
-    assert [body for body in said if body.startswith("line ")] == lines
-    assert [sum(f"[Task Completed] {t}" in body for body in said) for t in tasks] == [1] * len(
-        tasks
-    )
-    titles = {"manager": "Manager: default"} | {f"worker-{n}": f"Worker: {n}" for n in names}
-    assert_matrix_has_each_message_once(server, matrix, titles)
-
-
 def test_work_goes_on_while_the_homeserver_is_down(server, matrix):
     server.hire("steady", lambda asked: SUBMIT)
     (homeserver,) = server.running("synapse.app.homeserver")
@@ -139,3 +67,24 @@ def test_work_goes_on_while_the_homeserver_is_down(server, matrix):
     homeserver.kill()
     titles = {"manager": "Manager: default", "worker-steady": "Worker: steady"}
     assert_matrix_has_each_message_once(server, matrix, titles)
+
+
+def test_a_homeserver_killed_between_two_events_keeps_the_later_one(server, matrix):
+    desk = matrix.room("Manager: default")
+    server.api.say("manager", "/status")
+    server.matrix_settled()
+    (homeserver,) = server.running("synapse.app.homeserver")
+    supervisor = psutil.Process(server.process.pid)
+    supervisor.suspend()
+    homeserver.kill()
+    with closing(sqlite3.connect(server.data / "matrix/homeserver.db")) as database, database:
+        # As if an earlier event had taken the number before the last one's, and was never stored.
+        (last,) = database.execute("SELECT max(stream_ordering) FROM events").fetchone()
+        moved = "UPDATE events SET stream_ordering = ?1 + 1 WHERE stream_ordering = ?1"
+        behind = "UPDATE stream_positions SET stream_id = ? - 1 WHERE stream_name = 'events'"
+        database.execute(moved, [last])
+        database.execute(behind, [last])
+    supervisor.resume()
+    eventually(lambda: not homeserver.is_running() and server.api.get("/status")["matrixReady"])
+    said = [message["body"] for message in server.api.messages("manager")]
+    assert [event["content"]["body"] for event in matrix.events(desk)][-2:] == said[-2:]
