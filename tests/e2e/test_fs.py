@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from hiclaw.cli import output
 from hiclaw.demo.scripted_model import call
 from tests.support.server import HICLAW, Api, clean_environment, eventually, in_turn
 
@@ -88,7 +89,7 @@ def test_the_plain_commands(server, api, tmp_path):
     assert "admin holds a lease on shared/plain until" in refused.stderr
     server.cli("fs", "release", "shared/plain")
 
-    assert str(len(large) + 3) in server.cli("fs", "du", "shared/plain").stdout
+    assert output.size(len(large) + 3) in server.cli("fs", "du", "shared/plain").stdout
     assert "-r" in server.cli("fs", "rm", "shared/plain", check=False).stderr
     server.cli("fs", "rm", "-r", "shared/plain")
     assert server.cli("fs", "history", key).stdout.splitlines()[1].endswith("deleted")

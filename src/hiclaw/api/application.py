@@ -10,6 +10,7 @@ from hiclaw import stopping
 from hiclaw.api import (
     chat,
     egress,
+    events,
     files,
     imports,
     machines,
@@ -61,8 +62,8 @@ def for_sandboxes(services: Services) -> FastAPI:
     app.include_router(mcp.gateway_router)
     app.include_router(repos.gateway_router)
     app.include_router(repos.router, prefix=API_PREFIX)
-    core = (rooms, tasks, files, resources, plans, system, usage, egress, published_services)
-    for module in (*core, skills, registries, packages, materials, memory):
+    core = (rooms, events, tasks, files, resources, plans, system, usage, egress)
+    for module in (*core, published_services, skills, registries, packages, materials, memory):
         app.include_router(module.router, prefix=API_PREFIX)
     app.add_exception_handler(NeedsApproval, _ask_a_person)
     app.add_exception_handler(OSError, _refuse_if_full)

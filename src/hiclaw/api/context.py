@@ -87,14 +87,14 @@ def secret_of(request: Request) -> str:
     return cookie
 
 
-def _from_sandbox(request: Request) -> Caller | None:
+def sandbox_caller(request: Request) -> Caller | None:
     found: Caller | None = request.scope.get("state", {}).get("caller")
     return found
 
 
 async def gateway_caller(request: Request) -> Caller:
     """A sandbox is known by its stream, and anyone else by a key."""
-    if from_sandbox := _from_sandbox(request):
+    if from_sandbox := sandbox_caller(request):
         return from_sandbox
     secret = request.headers.get("x-api-key") or secret_of(request)
     return Caller(await (await ledger_of(request)).peek(credentials.authenticate, secret))
@@ -102,7 +102,7 @@ async def gateway_caller(request: Request) -> Caller:
 
 async def caller(request: Request) -> Actor:
     ledger = await ledger_of(request)
-    if from_sandbox := _from_sandbox(request):
+    if from_sandbox := sandbox_caller(request):
         path = request.scope["path"].removeprefix(f"{API_PREFIX}/")
         changes = None if request.method in ("GET", "HEAD") else path
         actor = await ledger.read(sandbox_callers.admit, from_sandbox.lease, changes)

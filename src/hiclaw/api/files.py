@@ -10,7 +10,15 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from hiclaw.api.context import Books, Who, bearer_token, caller, ledger_of, session_cookie
+from hiclaw.api.context import (
+    Books,
+    Who,
+    bearer_token,
+    caller,
+    ledger_of,
+    sandbox_caller,
+    session_cookie,
+)
 from hiclaw.api.downloads import download
 from hiclaw.domain import keys
 from hiclaw.domain.access import Actor
@@ -32,7 +40,7 @@ KEEP_ALIVE_SECONDS = 45
 async def _user(request: Request) -> Actor:
     token = bearer_token(request)
     # A sandbox has the rights of its own turn, whatever token it has come by.
-    if token.startswith(file_tokens.PREFIX) and "caller" not in request.scope.get("state", {}):
+    if token.startswith(file_tokens.PREFIX) and not sandbox_caller(request):
         return await (await ledger_of(request)).read(file_tokens.authenticate, token)
     return await caller(request)
 

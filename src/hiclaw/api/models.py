@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from hiclaw.agents.outside.desk import Desk
 from hiclaw.agents.outside.home import KEY
 from hiclaw.api import intake
-from hiclaw.api.context import bearer_token, gateway_caller, services_of
+from hiclaw.api.context import bearer_token, gateway_caller, sandbox_caller, services_of
 from hiclaw.domain.errors import Refusal
 from hiclaw.domain.records import Account
 from hiclaw.gateway.dialects.anthropic import MESSAGES
@@ -115,7 +115,7 @@ def _desk_of(request: Request) -> Desk | None:
 
 async def _holder(request: Request, caller: Caller) -> Account:
     """A sandbox's caller dates from when it opened, and its grants may have changed since."""
-    if "caller" not in request.scope.get("state", {}):
+    if not sandbox_caller(request):
         return caller.actor.account
     return await (await services_of(request)).ledger.read(directory.account, caller.actor.name)
 

@@ -64,7 +64,7 @@ async def at_reading_speed(asked: Asked) -> Answer:
 def _manager(asked: Asked) -> Answer | str:
     if "[Task Completed]" in asked.heard and "[admin]" not in asked.heard:
         return f"{WORKER} has finished, and the checks passed. The files are above."
-    if "csv" not in asked.heard.rpartition("\n[")[2].lower() or "delegate" not in asked.tools:
+    if "csv" not in asked.heard.rpartition("\n[")[2].lower():
         return f"My model is a script that knows one request:\n\n> {REQUEST}"
     if asked.results:
         return f"{WORKER} is on it. You can watch, or step in, in the room “Worker: {WORKER}”."
