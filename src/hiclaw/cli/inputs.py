@@ -3,7 +3,7 @@
 import codecs
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -15,11 +15,16 @@ Format = Annotated[
 ]
 Name = Annotated[str | None, typer.Argument(metavar="NAME", show_default=False)]
 NameFlag = Annotated[str | None, typer.Option("--name", help="The same as NAME.")]
-Names = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Comma-separated.")]
+Repeated = list[str] | None
 Model = Annotated[str | None, typer.Option(help="As `hiclaw model list` shows.")]
 Runtime = Annotated[str | None, typer.Option(help="native, or one in `hiclaw runtime list`.")]
 TaskId = Annotated[str, typer.Argument(metavar="TASK")]
 Note = Annotated[str, typer.Option("--note", "-m", help="Why, or what to do differently.")]
+
+
+def names(about: str) -> Any:
+    """An option that `split` reads."""
+    return typer.Option(metavar="A,B", help=about)
 
 
 def optional_name(positional: str | None, flag: str | None) -> str | None:

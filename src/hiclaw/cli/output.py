@@ -101,6 +101,11 @@ def plain(value: object) -> str:
     return str(value)
 
 
+def size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 4)
+    return f"{round(count / 1024**power, 1):g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [list(headings), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(width, column)) for column in zip(*cells, strict=True)]

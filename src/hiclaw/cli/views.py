@@ -62,8 +62,10 @@ def show_one(plural: str, item: Json, form: str | None) -> None:
 
 
 def task_state(task: Json) -> str:
-    why = task["verified"] or task["waitsFor"]
-    lead = "waits for " if task["waitsFor"] and task["state"] != "blocked" else ""
+    # Every task waits for a slot at first, however idle the server is.
+    waits = task["waitsFor"] != "a free slot" and task["waitsFor"]
+    why = task["verified"] or waits
+    lead = "waits for " if waits and task["state"] != "blocked" else ""
     return f"{task['id']} {task['state']}" + (f" ({lead}{why})" if why else "")
 
 

@@ -27,6 +27,17 @@ class _Loader(yaml.SafeLoader):
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Of a key that is given twice, the library would silently drop the first."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"{key.value!r} is given twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return node
+
 
 def dumped(documents: Iterable[dict[str, Any]]) -> str:
     text = yaml.dump_all(documents, Dumper=_Dumper, allow_unicode=True, sort_keys=False)
@@ -42,5 +53,5 @@ def mapping(filename: str, text: str) -> dict[str, Any]:
     except yaml.reader.ReaderError as error:
         raise Failure(f"{filename}: character {error.position} is not allowed in YAML.") from None
     if not isinstance(document, dict):
-        raise Failure(f"{filename}: expected fields such as `title` and `tasks`.")
+        raise Failure(f"{filename}: expected fields, each written as `name: value`.")
     return document

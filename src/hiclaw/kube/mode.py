@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from starlette.types import ASGIApp
 
 from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.extras import install_hint
 from hiclaw.ledger.database import Ledger
 from hiclaw.sandbox.choice import open_sandboxes
 from hiclaw.sandbox.sandboxes import Sandboxes
@@ -36,7 +37,7 @@ async def entered(settings: Settings) -> AsyncIterator[Embedded]:
         yield Embedded(settings)
         return
     if not find_spec("kr8s"):
-        raise CannotStart("HICLAW_KUBE_MODE needs kr8s. Run `pip install 'hiclaw[kubernetes]'`.")
+        raise CannotStart(f"HICLAW_KUBE_MODE needs kr8s. {install_hint('kubernetes')}")
     if not settings.k8s_namespace:
         raise CannotStart("With HICLAW_KUBE_MODE=incluster, set HICLAW_K8S_NAMESPACE.")
     from hiclaw.kube.client import Client

@@ -166,7 +166,17 @@ def history(
 def du(place: Place = "", form: Format = None) -> None:
     """Show how much of its quota each folder uses."""
     answer = rest.get("file-usage", prefix=_path(place))
-    output.show_list(form, answer, "folders", ("folder", "files", "size", "quota"))
+    if not output.as_data(form, answer):
+        rows = (
+            [
+                f["folder"],
+                f["files"],
+                output.size(f["size"]),
+                f["quota"] and output.size(f["quota"]),
+            ]
+            for f in answer["folders"]
+        )
+        output.table(["FOLDER", "FILES", "SIZE", "QUOTA"], rows)
 
 
 @fs.command()

@@ -8,7 +8,7 @@ import typer
 
 from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.inputs import Format, Names, given
+from hiclaw.cli.inputs import Format, Repeated, given
 from hiclaw.cli.output import Json
 
 mcp = typer.Typer(help="Give agents the tools of MCP servers and REST APIs.")
@@ -16,7 +16,6 @@ mcp = typer.Typer(help="Give agents the tools of MCP servers and REST APIs.")
 WAIT_SECONDS = 1000
 Server = Annotated[str, typer.Argument(metavar="SERVER")]
 Agents = Annotated[list[str], typer.Argument(metavar="AGENT...", help="Agents or consumers.")]
-Repeated = list[str] | None
 
 
 @mcp.command()
@@ -156,7 +155,12 @@ def remove(name: Server) -> None:
 
 @mcp.command("revoke", help="Take a server, or only --tools, away from the next call on.")
 @mcp.command("grant", help="Let agents use a server, or only --tools. Replaces what they had.")
-def _change_grants(ctx: typer.Context, name: Server, agents: Agents, tools: Names = None) -> None:
+def _change_grants(
+    ctx: typer.Context,
+    name: Server,
+    agents: Agents,
+    tools: Annotated[Repeated, inputs.names("Only these tools.")] = None,
+) -> None:
     chosen = inputs.split(tools)
     if chosen == []:
         raise Failure("--tools is empty. Name some, or leave it out for all.")

@@ -11,7 +11,10 @@ cache = typer.Typer(help="The package files that sandboxes have downloaded.")
 @cache.command()
 def status(form: Format = None) -> None:
     """Show its size, and its hits and downloads since the server started."""
-    output.show_details(form, rest.get("package-cache"))
+    found = rest.get("package-cache")
+    if not output.as_data(form, found):
+        used, most = (output.size(found.pop(name)) for name in ("bytes", "maxBytes"))
+        output.details({"size": f"{used} of {most}"} | found)
 
 
 @cache.command()

@@ -8,7 +8,7 @@ import typer
 
 from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.inputs import Format, Name, NameFlag, Names, given
+from hiclaw.cli.inputs import Format, Name, NameFlag, Repeated, given
 from hiclaw.cli.output import Json
 
 provider = typer.Typer(help="Add, test and remove model providers.")
@@ -27,7 +27,7 @@ def _save(
     preset: Annotated[str | None, typer.Option(help="Whose address and habits it has.")] = None,
     url: Annotated[str | None, typer.Option(help="Such as https://host/v1.")] = None,
     model: Annotated[str | None, typer.Option(help="The model to test it with.")] = None,
-    models: Names = None,
+    models: Annotated[Repeated, inputs.names("Other models that it serves.")] = None,
     apis: Annotated[list[str] | None, typer.Option(help="openai, anthropic or both.")] = None,
     context_window: Annotated[int | None, typer.Option(help="In tokens; 0 for no check.")] = None,
     settings: Annotated[
@@ -147,9 +147,11 @@ def unalias(name: Name = None, flag: NameFlag = None) -> None:
 def price(
     target: Annotated[str, typer.Argument(metavar="PROVIDER/MODEL")],
     input_price: Annotated[
-        float | None, typer.Option("--input", help="Per million tokens.")
+        float | None, typer.Option("--input", help="Dollars per million tokens read.")
     ] = None,
-    output_price: Annotated[float | None, typer.Option("--output", help="Likewise.")] = None,
+    output_price: Annotated[
+        float | None, typer.Option("--output", help="Dollars per million tokens written.")
+    ] = None,
     cache_read: Dollars = None,
     cache_write: Dollars = None,
     free: Annotated[bool, typer.Option("--free", help="It costs nothing.")] = False,

@@ -80,7 +80,9 @@ def remove(kind: Kind) -> None:
 
 def me(
     language: Annotated[str | None, typer.Option(help="en or zh; '' for the host's.")] = None,
-    timezone: Annotated[str | None, typer.Option(help="Such as Asia/Shanghai; likewise.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(help="Such as Asia/Shanghai; '' for the host's.")
+    ] = None,
     form: Format = None,
 ) -> None:
     """Show who you are, or set your language and time zone."""

@@ -6,13 +6,20 @@ import typer
 
 from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.inputs import Format, Model, Name, NameFlag, Names, Runtime, given, split
+from hiclaw.cli.inputs import Format, Model, Name, NameFlag, Repeated, Runtime, given, split
 from hiclaw.cli.organisation import package_files
 from hiclaw.cli.output import Json
 
 Soul = Annotated[str | None, typer.Option(help="Who it is and how it works; becomes SOUL.md.")]
 SoulFile = Annotated[str | None, typer.Option(metavar="FILE", help="--soul from a file, or -.")]
-Duration = Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 30m or 12h.")]
+IdleTimeout = Annotated[
+    str | None,
+    typer.Option(metavar="DURATION", help="How long a Worker idles before it sleeps, such as 12h."),
+]
+Heartbeat = Annotated[
+    str | None,
+    typer.Option(metavar="DURATION", help="How often the Leader looks over the work, such as 30m."),
+]
 State = Annotated[str | None, typer.Option(help="Running, Sleeping or Stopped.")]
 Package = Annotated[str | None, typer.Option(metavar="URI", help="Its soul, skills and jobs.")]
 Image = Annotated[str | None, typer.Option(help="The container image of its sandboxes.")]
@@ -31,12 +38,12 @@ def worker(
     identity: Annotated[str | None, typer.Option(help="Its role, in a line or two.")] = None,
     soul: Soul = None,
     soul_file: SoulFile = None,
-    skills: Names = None,
-    mcp_servers: Names = None,
+    skills: Annotated[Repeated, inputs.names("The skills assigned to it.")] = None,
+    mcp_servers: Annotated[Repeated, inputs.names("The MCP servers that it may use.")] = None,
     package: Package = None,
-    expose: Names = None,
+    expose: Annotated[Repeated, inputs.names("The ports that it publishes.")] = None,
     state: State = None,
-    idle_timeout: Duration = None,
+    idle_timeout: IdleTimeout = None,
     container_managed: Annotated[
         Literal["true", "false"] | None, typer.Option(help="false: a machine joins as this Worker.")
     ] = None,
@@ -108,8 +115,12 @@ def human(
     permission_level: Annotated[
         int | None, typer.Option(help="1: every agent. 2: listed Teams and Workers. 3: Workers.")
     ] = None,
-    accessible_teams: Names = None,
-    accessible_workers: Names = None,
+    accessible_teams: Annotated[
+        Repeated, inputs.names("The Teams open to them, at level 2.")
+    ] = None,
+    accessible_workers: Annotated[
+        Repeated, inputs.names("The Workers open to them, at level 2 or 3.")
+    ] = None,
     note: Annotated[str | None, typer.Option(help="A remark about them.")] = None,
     form: Format = None,
 ) -> None:
@@ -135,10 +146,10 @@ def new_team(
     leader_name: Annotated[str, typer.Option(help="A Worker that exists, or a new name.")],
     name: Name = None,
     flag: NameFlag = None,
-    workers: Names = None,
+    workers: Annotated[Repeated, inputs.names("Its Workers, existing or new.")] = None,
     leader_model: Model = None,
-    leader_heartbeat_every: Duration = None,
-    worker_idle_timeout: Duration = None,
+    leader_heartbeat_every: Heartbeat = None,
+    worker_idle_timeout: IdleTimeout = None,
     description: Description = None,
     team_name: TeamName = None,
     form: Format = None,
@@ -166,8 +177,8 @@ def changed_team(
     name: Name = None,
     flag: NameFlag = None,
     leader_model: Model = None,
-    leader_heartbeat_every: Duration = None,
-    worker_idle_timeout: Duration = None,
+    leader_heartbeat_every: Heartbeat = None,
+    worker_idle_timeout: IdleTimeout = None,
     description: Description = None,
     team_name: TeamName = None,
     form: Format = None,

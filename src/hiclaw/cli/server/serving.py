@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import sys
 from collections.abc import Callable, Coroutine
 from pathlib import Path
@@ -101,6 +102,9 @@ def _announce(ready: "Ready") -> None:
         "Model": ready.provider or "none yet; the console asks for one",
         "Data": settings.data_dir,
     }
+    command = Path(sys.argv[0]).absolute()
+    if command.name == "hiclaw" and not shutil.which("hiclaw"):  # as after scripts/up
+        rows["Command"] = f"{command}  (not on your PATH)"
     lines = ["HiClaw is ready.", *filter(None, [settings.banner]), ""]
     lines += [f"  {label + ':':10}{value}" for label, value in rows.items()]
     if settings.log_format == "json":

@@ -8,7 +8,7 @@ import typer
 
 from hiclaw.cli import inputs, output, rest
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.inputs import Format, given
+from hiclaw.cli.inputs import Format, Repeated, given
 from hiclaw.cli.output import Json
 
 repo = typer.Typer(help="Register git repositories for tasks to work on, and take in the results.")
@@ -21,15 +21,10 @@ Checks = Annotated[
     typer.Option("--test", "--check", help="A default check of its tasks. Repeatable."),
 ]
 DefaultBranch = Annotated[str | None, typer.Option(help="Where tasks start from.")]
-Agents = Annotated[
-    list[str] | None, typer.Option(metavar="A,B", help="Only these Workers and Teams may use it.")
-]
-People = Annotated[
-    list[str] | None, typer.Option(metavar="A,B", help="Who may, besides the admin and level 1.")
-]
+Agents = Annotated[Repeated, inputs.names("Only these Workers and Teams may use it.")]
+People = Annotated[Repeated, inputs.names("Who may, besides the admin and level 1.")]
 Branches = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B", help="Further branches that Workers may push, such as 'fix/*'."),
+    Repeated, inputs.names("Further branches that Workers may push, such as 'fix/*'.")
 ]
 PullRequests = Annotated[
     Literal["github", "gitlab", "gitea", "off"] | None,

@@ -22,7 +22,7 @@ def _save(
     flag: NameFlag = None,
     cron: Annotated[str | None, typer.Option(help="Such as '0 9 * * mon-fri'.")] = None,
     timezone: Annotated[
-        str | None, typer.Option("--timezone", "--tz", help="The server's unless given.")
+        str | None, typer.Option("--timezone", "--tz", help="Your own unless given.")
     ] = None,
     enabled: Annotated[
         bool | None, typer.Option("--enabled/--disabled", help="Whether it runs.")

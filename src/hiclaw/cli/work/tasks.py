@@ -7,7 +7,7 @@ import typer
 
 from hiclaw.cli import inputs, output, rest, views
 from hiclaw.cli.failures import Failure
-from hiclaw.cli.inputs import Format, Names, Note, TaskId
+from hiclaw.cli.inputs import Format, Note, Repeated, TaskId
 from hiclaw.cli.output import Json
 from hiclaw.cli.work import task_files, waiting
 from hiclaw.cli.work import task_flags as flags
@@ -36,7 +36,7 @@ def create(
     checks: flags.Checks = None,
     deliverables: flags.Deliverables = None,
     setup: flags.Setup = None,
-    depends_on: Names = None,
+    depends_on: Annotated[Repeated, inputs.names("Tasks that must be done first.")] = None,
     reviewer: flags.Reviewer = None,
     tokens: flags.Tokens = None,
     usd: flags.Usd = None,
@@ -95,7 +95,7 @@ def _report(current: Json, form: str | None, patience: float | None) -> None:
 
 @task.command("list")
 def list_tasks(
-    state: Names = None,
+    state: Annotated[Repeated, inputs.names("Only tasks in these states.")] = None,
     assignee: flags.Assignee = None,
     project: Annotated[str | None, typer.Option(help="Only this project's.")] = None,
     limit: Annotated[int, typer.Option(help="At most this many, the newest.")] = 1000,
