@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from tests.support.server import eventually, free_port
+from tests.support.server import eventually, free_port, in_background
 
 VERSION = "2025.01.20.14.49.07"
 HOME = Path(__file__).parents[2] / ".cache" / f"minio-{VERSION}"
@@ -20,8 +20,7 @@ class Minio:
 
     def __enter__(self):
         if not (HOME / "bin/minio").exists():
-            create = ["micromamba", "create", "-qy", "-p", HOME, "--override-channels"]
-            subprocess.run([*create, "-c", "conda-forge", f"minio-server={VERSION}"], check=True)
+            in_background(_install(), 900)
         self.start()
         return self
 
@@ -69,6 +68,17 @@ class Minio:
         curl = ["curl", "-s", "--noproxy", "*", "--aws-sigv4", f"aws:amz:us-east-1:{service}"]
         command = [*curl, "-u", f"{KEY}:{SECRET}", *options, self.url + path]
         return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+async def _install():
+    import rattler
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        [f"minio-server={VERSION}"],
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, HOME, show_progress=False)
 
 
 def as_environment(settings):

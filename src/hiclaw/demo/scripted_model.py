@@ -102,6 +102,12 @@ class ScriptedModel:
     async def __aexit__(self, *_: object) -> None:
         await self._runner.cleanup()
 
+    def count(self, asked: Asked, written: str) -> dict[str, int]:
+        """The tokens that a reply costs, whether or not it reports them."""
+        wanted = len(written) // 4 + 1
+        output = min(wanted, asked.body.get("max_tokens", wanted))
+        return {"prompt_tokens": asked.size // 4, "completion_tokens": output}
+
     async def _models(self, request: web.Request) -> web.StreamResponse:
         refusal = self._wrong_key(request)
         return web.json_response({"data": [{"id": MODEL}]}) if refusal is None else refusal
@@ -129,9 +135,7 @@ class ScriptedModel:
             }
             for index, (name, a) in enumerate(answer.calls)
         ]
-        written = len(answer.text + json.dumps(calls)) // 4 + 1
-        output = min(written, asked.body.get("max_tokens", written))
-        counts = {"prompt_tokens": asked.size // 4, "completion_tokens": output}
+        counts = self.count(asked, answer.text + json.dumps(calls))
         usage = (
             {"usage": counts | {"total_tokens": sum(counts.values())}}
             if answer.reports_usage
