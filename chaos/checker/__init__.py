@@ -1,0 +1,1 @@
+"""Judges a finished run by its evidence alone. It uses only the standard library."""

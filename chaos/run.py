@@ -1,0 +1,146 @@
+"""One run: work is released in rounds, each round meets a fault, and then all comes to rest."""
+
+import json
+import random
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+from chaos.faults import Faults, wait_for
+from chaos.logbook import Logbook
+from chaos.mischief import Mischief
+from chaos.person import Person
+from chaos.provider import Provider
+from chaos.site import SharedSite, Site
+from chaos.workload import Workload
+from tests.support.server import PROVIDER_KEY, in_background
+
+ROUNDS_FOR_EACH_STEP_IN = 15
+# Longer than the wait before a task tries its provider again.
+IDLE_SECONDS = 3
+# Longer than a lease, so that work which only an expiry can free gets its chance.
+STANDSTILL_SECONDS = 130
+
+
+class Run:
+    def __init__(self, options):
+        self._options, self._folder = options, options.out
+        self._chance = self._dice("rounds")
+        self._workload = Workload(self._dice("work"), options.tasks)
+        self._faults_log = Logbook(self._folder / "faults.jsonl")
+        self._asking, self._asked = ThreadPoolExecutor(1), []
+
+    def _dice(self, purpose):
+        return random.Random(f"{self._options.seed} {purpose}")
+
+    def carry_out(self):
+        options, folder, began = self._options, self._folder, time.time()
+        with ExitStack() as stack:
+            log = Logbook(folder / "model.jsonl")
+            provider = Provider(PROVIDER_KEY, self._dice("model"), self._workload.orders, log)
+            self._provider = in_background(provider.__aenter__())
+            stack.callback(lambda: in_background(provider.__aexit__()))
+            is_shared = options.setup == "postgres"
+            site = SharedSite(folder, provider, stack) if is_shared else Site(folder, provider)
+            provider.mischief = Mischief(self._dice("mischief"), site.hiding_places, provider.port)
+            self._site = stack.enter_context(site)
+            facts = {name: getattr(options, name) for name in ("seed", "tasks", "kills", "setup")}
+            facts["secrets"] = site.secrets()
+            try:
+                self._put_to_work()
+            finally:
+                self._asking.shutdown(wait=False, cancel_futures=True)
+                site.stop()
+                site.copy_out()
+                facts["seconds"] = time.time() - began
+                (folder / "run.json").write_text(json.dumps(facts, indent=1))
+
+    def _put_to_work(self):
+        log = Logbook(self._folder / "client.jsonl")
+        self._person = Person(self._site, self._workload, self._dice("person"), log)
+        with self._attending():
+            self._go_through_rounds()
+        self._come_to_rest()
+        self._watch_idle()
+        self._person.note_views()
+
+    @contextmanager
+    def _attending(self):
+        over = threading.Event()
+
+        def attend():
+            while not over.wait(1):
+                self._person.attend()
+
+        with ThreadPoolExecutor(1) as thread:
+            attending = thread.submit(attend)
+            try:
+                yield
+            finally:
+                over.set()
+            attending.result()
+
+    def _go_through_rounds(self):
+        def ask_for_more():
+            self._feed([("task", self._workload.order())])
+
+        dice, log = self._dice("faults"), self._faults_log
+        faults = Faults(self._site, self._provider, dice, log, ask_for_more)
+        rounds, jobs = faults.schedule(self._options.kills), self._workload.jobs
+        for number, (kind, kills) in enumerate(rounds):
+            if number % ROUNDS_FOR_EACH_STEP_IN == 0:
+                self._person.step_in(self._provider)
+            share = jobs[
+                len(jobs) * number // len(rounds) : len(jobs) * (number + 1) // len(rounds)
+            ]
+            faults.strike(kind, kills, self._feeder(share))
+            self._feed(share)
+            self._finish_asking()
+            print(f"{number + 1}/{len(rounds)} {kind}", file=sys.stderr, flush=True)
+
+    def _feeder(self, share):
+        """A third of the share is held back, so that it is asked for during the fault."""
+
+        def feed(waits=True):
+            if not waits:
+                return self._feed(share)
+            count = len(share) - len(share) // 3
+            target = self._provider.calls + self._chance.randint(1, 2 * count + 1)
+            self._feed(share, count)
+            wait_for(lambda: self._provider.calls >= target, 3)
+            return time.sleep(self._chance.uniform(0, 0.05))
+
+        return feed
+
+    def _feed(self, share, count=None):
+        def ask(job):
+            time.sleep(0.05)
+            self._person.do(*job)
+
+        self._asked += [self._asking.submit(ask, job) for job in share[:count]]
+        del share[:count]
+
+    def _finish_asking(self):
+        while self._asked:
+            self._asked.pop().result()
+
+    def _come_to_rest(self):
+        """Until nothing is left to do, or nothing has changed for longer than a lease lasts."""
+        person, state, changed_at = self._person, None, time.monotonic()
+        while time.monotonic() - changed_at < STANDSTILL_SECONDS:
+            before = self._provider.calls
+            backlog = person.api.get("/status")["matrixBacklog"]
+            is_busy = person.attend() or person.is_work_left() or backlog or self._provider.open
+            time.sleep(0.5 if is_busy else 1.5)
+            if not is_busy and before == self._provider.calls:
+                return
+            if state != (state := (self._provider.calls, backlog)):
+                changed_at = time.monotonic()
+
+    def _watch_idle(self):
+        began = time.time()
+        sandboxes = wait_for(self._site.sandboxes, IDLE_SECONDS, 0.05)
+        left = [path.name for path in self._site.data.glob("sandboxes/tmp*")]
+        self._faults_log.note("idle", began=began, sandboxes=len(sandboxes), folders=left)
