@@ -144,6 +144,14 @@ def test_a_wrong_command_line_is_found(line, fault):
     assert [fault_in(words, True) for words in _after_hiclaw(line)] == [fault]
 
 
+def test_every_script_test_and_module_that_is_to_be_run_exists():
+    text = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
+    paths = re.findall(r"(?<![\w/])(?:tests/[\w/]+(?:\.py)?|scripts/[\w-]+(?=[`\s]))", text)
+    modules = re.findall(r"python -m ((?:tests|bench)[\w.]*\w)", text)
+    paths += [module.replace(".", "/") for module in modules]
+    assert not {p for p in paths if not ((ROOT / p).exists() or (ROOT / f"{p}.py").exists())}
+
+
 def test_every_variable_exists():
     text = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
     named = set(re.findall(r"\bHICLAW_([A-Z0-9_]*[A-Z0-9])\b", text))
