@@ -237,5 +237,5 @@ def test_a_second_copy_replaces_the_first_and_is_counted_once(books, site):
 
 def test_inputs_cannot_be_both_a_file_and_a_folder(books, site):
     sent = books.run(uploads.record, books.admin, books.bodies.put(b"x"))
-    with pytest.raises(Conflict, match="both a file and a folder"):
+    with pytest.raises(Conflict, match="base/a is a folder"):
         books.new_task("ada", uploads=[{"path": p, "hash": sent["hash"]} for p in ("a/b/c", "a")])

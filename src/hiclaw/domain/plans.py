@@ -13,6 +13,7 @@ from hiclaw.domain.lifecycle import plan_marker
 from hiclaw.domain.records import Project, Task
 
 UNNAMED_PHASE = "Work"
+FIELDS_SHOWN = "id title assignee state phase revises attempts return_to reassign_to"  # of a task
 MAX_LINE_CHARS = 40_000
 _MARKERS = " ~x!→"
 

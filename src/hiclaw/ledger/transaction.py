@@ -58,7 +58,11 @@ IS_SET = Match("set")
 
 
 class Tx:
-    """In a condition, a tuple means any of its values and None means unset."""
+    """In a condition, a tuple means any of its values and None means unset.
+
+    With `only`, just the fields that it names are read, and the others are None. A task's list of
+    files can take megabytes, so what runs at every step names what it needs of a task.
+    """
 
     def __init__(
         self,
@@ -92,18 +96,27 @@ class Tx:
         return prepared(statement, self._dialect, tuple(values)).run(self._cursor, values).rowcount
 
     def find(
-        self, record: type[R], /, *, order: str = "", limit: int | None = None, **where: object
+        self,
+        record: type[R],
+        /,
+        *,
+        order: str = "",
+        limit: int | None = None,
+        only: str = "",
+        **where: object,
     ) -> list[R]:
         shape, values = _split(where)
         if limit is not None:
             values["_limit"] = limit
-        statement = _select(TABLES[record], shape, order, limit is not None, self._on_sqlite)
+        statement = _select(TABLES[record], shape, order, limit is not None, self._on_sqlite, only)
         rows = self.rows(statement, values)
         return built(record, rows) if rows else []
 
-    def first(self, record: type[R], /, *, order: str = "", **where: Any) -> R | None:
+    def first(
+        self, record: type[R], /, *, order: str = "", only: str = "", **where: Any
+    ) -> R | None:
         shape, values = _split(where)
-        rows = self.rows(_first(TABLES[record], shape, order, self._on_sqlite), values)
+        rows = self.rows(_first(TABLES[record], shape, order, self._on_sqlite, only), values)
         return built(record, rows)[0] if rows else None
 
     def one(self, record: type[R], /, **where: Any) -> R:
@@ -253,10 +266,11 @@ def _conditions(table: sa.Table, shape: Shape) -> Iterator[sa.ColumnElement[bool
 
 @cache
 def _select(
-    table: sa.Table, shape: Shape, order: str, limited: bool, on_sqlite: bool
+    table: sa.Table, shape: Shape, order: str, limited: bool, on_sqlite: bool, only: str
 ) -> sa.Select[Any]:
     """Where SQLite keeps to an index's order, PostgreSQL moves a row whenever it changes."""
-    statement = sa.select(table).where(*_conditions(table, shape))
+    read = (c if not only or c.name in only.split() else sa.null().label(c.name) for c in table.c)
+    statement = sa.select(*read).where(*_conditions(table, shape))
     for name in order.split():
         column, descends = table.c[name.removeprefix("-")], name.startswith("-")
         key = column.desc() if descends else column.asc()
@@ -270,8 +284,8 @@ def _select(
 
 
 @cache
-def _first(table: sa.Table, shape: Shape, order: str, on_sqlite: bool) -> sa.Select[Any]:
-    return _select(table, shape, order, True, on_sqlite).limit(sa.literal_column("1"))
+def _first(table: sa.Table, shape: Shape, order: str, on_sqlite: bool, only: str) -> sa.Select[Any]:
+    return _select(table, shape, order, True, on_sqlite, only).limit(sa.literal_column("1"))
 
 
 @cache

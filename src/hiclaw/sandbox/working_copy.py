@@ -2,27 +2,32 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator
+import itertools
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from pathspec import GitIgnoreSpec
 
 from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.mounts import Change, Mount, Placed, is_writable
+from hiclaw.domain.records import Json
 from hiclaw.domain.repos import SAVED_WORK
 from hiclaw.domain.text import storable
 from hiclaw.files.store import CHUNK_BYTES, BodyStore, Stored, digest
-from hiclaw.sandbox.sandboxes import Sandbox
+from hiclaw.sandbox.sandboxes import Sandbox, Scan
 from hiclaw.sandbox.stream import SandboxLost
 
-MAX_FILES = 50_000
+MAX_FILES = 100_000
 MAX_TOTAL_BYTES = 4 << 30
 MAX_IGNORE_BYTES = 16_000
 # Small files are stored and loaded in batches, which share syncs and round trips.
 BATCH_BYTES, BATCH_FILES, LOADED_AT_ONCE = 4 << 20, 2000, 128
+FILES_ON_THE_LOOP = 1000
+T = TypeVar("T")
 _ROOT = f"{keys.SANDBOX_ROOT}/"
+_IGNORED = frozenset(keys.IGNORED_FOLDERS)
 # Marks a path whose content in the sandbox is not what the store holds.
 _ASTRAY = Placed("", 0, version=-1)
 
@@ -53,6 +58,8 @@ class WorkingCopy:
         self.checkout: Checkout | None = None
         self._bodies = bodies
         self._mounts: list[Mount] = []
+        self._writable: list[Mount] = []
+        self._prefixes: tuple[str, ...] = ()
         self._held: dict[str, Placed] = {}
         self._unsaved: dict[str, tuple[int, bool]] = {}  # kept back by a limit or by ignore rules
 
@@ -61,10 +68,20 @@ class WorkingCopy:
         return self.checkout.folder if self.checkout else sandbox_path(self._mounts[0].prefix)
 
     def holds(self, key: str) -> bool:
-        return any(key.startswith(mount.prefix) for mount in self._mounts)
+        """For a folder, whether it holds any of it."""
+        if key.startswith(self._prefixes):
+            return True
+        return key.endswith("/") and any(prefix.startswith(key) for prefix in self._prefixes)
 
     async def update(self, mounts: list[Mount], wanted: dict[str, Placed]) -> None:
-        self._mounts = mounts
+        self._mounts, self._prefixes = mounts, tuple(mount.prefix for mount in mounts)
+        self._writable = [mount for mount in mounts if mount.writable]
+        held, outdated, layout = await _aside(len(wanted) + len(self._held), self._plan, wanted)
+        await self.sandbox.place(self._contents(outdated), **layout)
+        self._held = held
+
+    def _plan(self, wanted: dict[str, Placed]) -> tuple[dict[str, Placed], list[Placed], Json]:
+        """What will be held, what must be sent for that, and where it goes."""
         wanted = {key: file for key, file in wanted.items() if not _in_ignored_folder(key)}
         outdated = {
             key: file
@@ -73,32 +90,32 @@ class WorkingCopy:
             or (held.hash, held.executable) != (file.hash, file.executable)
         }
 
-        async def bodies() -> AsyncIterator[bytes]:
-            files = list(outdated.values())
-            for number, file in enumerate(files):
-                if number % LOADED_AT_ONCE == 0:
-                    ahead = files[number : number + LOADED_AT_ONCE]
-                    await self._bodies.warm(
-                        [f.hash for f in ahead if f.content is None and f.size <= CHUNK_BYTES]
-                    )
+        def mode(key: str, file: Placed) -> int:
+            return (0o644 if is_writable(self._writable, key) else 0o444) | 0o111 * file.executable
+
+        mounts = self._mounts
+        sealed = [m.prefix + keys.INPUTS * m.writable for m in mounts if _has_read_only_part(m)]
+        layout = {
+            "folders": list(map(sandbox_path, [*self._prefixes, *_git_folders(outdated)])),
+            "sealed": list(map(sandbox_path, sealed)),
+            "removed": [sandbox_path(key) for key in self._held if key not in wanted],
+            "files": [(sandbox_path(key), f.size, mode(key, f)) for key, f in outdated.items()],
+        }
+        return wanted, list(outdated.values()), layout
+
+    async def _contents(self, files: list[Placed]) -> AsyncIterator[bytes]:
+        for start in range(0, len(files), LOADED_AT_ONCE):
+            batch = files[start : start + LOADED_AT_ONCE]
+            small = [f.hash for f in batch if f.content is None and f.size <= CHUNK_BYTES]
+            await self._bodies.warm(small)
+            if start:
+                await asyncio.sleep(0)  # reading from a local store never lets others run
+            for file in batch:
                 if file.content is not None:
                     yield file.content
                 else:
                     async for chunk in self._bodies.stream(file.hash):
                         yield chunk
-
-        def mode(key: str, file: Placed) -> int:
-            return (0o644 if is_writable(mounts, key) else 0o444) | (0o111 * file.executable)
-
-        sealed = [m.prefix + keys.INPUTS * m.writable for m in mounts if _has_read_only_part(m)]
-        await self.sandbox.place(
-            bodies(),
-            folders=list(map(sandbox_path, [m.prefix for m in mounts] + _git_folders(outdated))),
-            sealed=list(map(sandbox_path, sealed)),
-            removed=[sandbox_path(key) for key in self._held if key not in wanted],
-            files=[[sandbox_path(key), f.size, mode(key, f)] for key, f in outdated.items()],
-        )
-        self._held = wanted
 
     async def touched_read_only(self) -> list[str]:
         """The read-only files whose content changed. Making one executable does not count."""
@@ -129,7 +146,9 @@ class WorkingCopy:
         for key in candidates:
             self._unsaved.pop(key, None)
         candidates = await self._unignored(candidates, found)
-        await self._take(self._within_limits(candidates, found), found)
+        await self._take(
+            await _aside(len(candidates), self._within_limits, candidates, found), found
+        )
         if found.read_only:
             found.notes.append(f"Read-only, so not saved: {_some(found.read_only)}")
         return found
@@ -150,6 +169,9 @@ class WorkingCopy:
         """Record deletions and refusals, and return the files to fetch, with size and mode."""
         folders = [sandbox_path(mount.prefix) for mount in self._mounts]
         scan = await self.sandbox.scan(folders, keys.IGNORED_FOLDERS)
+        return await _aside(len(scan.changed) + len(scan.removed), self._sort_out, scan, found)
+
+    def _sort_out(self, scan: Scan, found: Differences) -> dict[str, tuple[int, bool]]:
         gone, candidates, unkept = [path.removeprefix(_ROOT) for path in scan.removed], {}, []
         for path, size, executable, regular in scan.changed:
             key = path.removeprefix(_ROOT)
@@ -159,7 +181,7 @@ class WorkingCopy:
                 unkept.append(storable(key))
                 gone.append(key)
         for key in dict.fromkeys([*candidates, *(key for key in gone if key in self._held)]):
-            if not is_writable(self._mounts, key):
+            if not is_writable(self._writable, key):
                 found.read_only.append(key)
                 self._held[key] = replace(self._held.get(key, _ASTRAY), hash="")
                 candidates.pop(key, None)
@@ -182,7 +204,7 @@ class WorkingCopy:
     ) -> dict[str, tuple[int, bool]]:
         """Ignore rules keep new files local. They never hide a change to a stored one."""
         fresh = {change.key: change.hash for change in found.changes}
-        for mount in self._mounts if candidates else ():
+        for mount in self._writable if candidates else ():
             key = mount.prefix + keys.IGNORE_FILE
             rules_hash = fresh.get(key, self._held.get(key, _ASTRAY).hash)
             if not rules_hash:
@@ -208,7 +230,11 @@ class WorkingCopy:
     ) -> dict[str, tuple[int, bool]]:
         if not candidates:
             return candidates
-        others = [file.size for key, file in self._held.items() if key not in candidates]
+        # What it only builds on does not count, or large inputs would leave no room for a result.
+        own = tuple(mount.prefix for mount in self._writable)
+        others = [
+            f.size for k, f in self._held.items() if k.startswith(own) and k not in candidates
+        ]
         count, total, refused = len(others), sum(others), []
         for key, (size, _) in sorted(candidates.items(), key=lambda item: item[1]):
             count, total = count + 1, total + size
@@ -226,7 +252,7 @@ class WorkingCopy:
     async def _take(self, files: dict[str, tuple[int, bool]], found: Differences) -> None:
         if not files:
             return
-        allowance, batch_bytes = MAX_TOTAL_BYTES, 0
+        allowance, batch_bytes, numbers = MAX_TOTAL_BYTES, 0, itertools.count(1)
         batch: list[bytes] = []
 
         async def take(path: str, size: int, chunks: AsyncIterator[bytes]) -> None:
@@ -247,6 +273,8 @@ class WorkingCopy:
             if batch_bytes >= BATCH_BYTES or len(batch) >= BATCH_FILES:
                 await self._bodies.put_many(batch)
                 batch, batch_bytes = [], 0
+            if next(numbers) % LOADED_AT_ONCE == 0:
+                await asyncio.sleep(0)  # thousands of small files can be waiting in the stream
             if (held.hash, held.executable) != (body.hash, executable):
                 found.changes.append(Change(key, held.version, body.hash, body.size, executable))
 
@@ -255,6 +283,13 @@ class WorkingCopy:
             found.notes.append(f"Not saved: {path} ({problem})")
         if batch:
             await self._bodies.put_many(batch)
+
+
+async def _aside(files: int, work: Callable[..., T], *arguments: object) -> T:
+    """Work on many files would hold up the event loop, and on a few costs less than a thread."""
+    if files > FILES_ON_THE_LOOP:
+        return await asyncio.to_thread(work, *arguments)
+    return work(*arguments)
 
 
 def _has_read_only_part(mount: Mount) -> bool:
@@ -268,7 +303,7 @@ def _git_folders(files: dict[str, Placed]) -> list[str]:
 
 
 def _in_ignored_folder(key: str) -> bool:
-    return any(name in keys.IGNORED_FOLDERS for name in key.split("/"))
+    return not _IGNORED.isdisjoint(key.split("/"))
 
 
 def _some(names: list[str]) -> str:

@@ -106,7 +106,7 @@ def _always(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
         tools = [*_HANDS, organising.schedule] if works else [*_COORDINATING]
     else:
         tools = [*(_HANDS if works else _COORDINATING), *_HANDING_IN]
-        if tx.one(Task, id=conversation.task).return_to:
+        if tx.one(Task, id=conversation.task, only="return_to").return_to:
             tools.append(handing_in.request_revision)
     for optional in (connected, materials, publishing):
         tools += optional.tools_for(tx, agent, conversation)

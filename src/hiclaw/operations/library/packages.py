@@ -147,8 +147,7 @@ def of_skills(placed: Json, names: list[str]) -> Json:
 def hold(tx: Tx, agent: str, waiting: list[HandedIn]) -> None:
     """Keep files that wait for approval where the agent does not see them."""
     folder = f"{package_uris.STORE_ROOT}held/{agent}/"
-    for file in files.live(tx, folder):
-        files.write(tx, SYSTEM, Change(file.key, 0))
+    files.empty(tx, folder)
     files.copy_into(tx, SYSTEM, folder, waiting)
 
 

@@ -10,8 +10,9 @@ from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import HandedIn, Lease, Task
 from hiclaw.domain.words import counted, phrase
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations.materials import audiences, shares, task_folders
+from hiclaw.operations.materials import audiences, shares
 from hiclaw.operations.messaging import messages
+from hiclaw.operations.storage import files
 from hiclaw.operations.transcripts import holders
 from hiclaw.operations.work import transitions
 
@@ -76,7 +77,7 @@ def _store(tx: Tx, task: Task, name: str, part: str, copied: Copied) -> str:
         covered = {path for path in earlier.hashes if keys.is_within(path, part)}
         gone += [Change(folder + path, 0) for path in covered - hashes.keys()]
         tx.ensure(earlier, hashes={p: h for p, h in earlier.hashes.items() if p not in covered})
-    task_folders.write(tx, SERVER.name, folder, gone + task_folders.changes(folder, copied.files))
+    files.write_all(tx, SERVER.name, gone + files.copies(folder, copied.files), quota=True)
     tx.remove(ShareCopy, task=task.id, share=name, part=part)
     tx.add(ShareCopy(task.id, name, part, True, hashes))
     tx.log(SERVER, "share.copied", name, task=task.id, part=part, files=len(hashes))

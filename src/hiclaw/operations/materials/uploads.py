@@ -12,7 +12,6 @@ from hiclaw.domain.requests import UploadedInput
 from hiclaw.files.store import Stored
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx, above, below
-from hiclaw.operations.materials import task_folders
 from hiclaw.operations.storage import files
 
 KEPT_SECONDS = 86400
@@ -52,4 +51,4 @@ def place(tx: Tx, actor: Actor, task: Task, inputs: list[UploadedInput]) -> None
             raise Invalid(f"uploads: {given.path} is given twice.")
         taken.add(key)
         changes.append(Change(key, 0, given.hash, sizes[given.hash], given.executable))
-    task_folders.write(tx, actor.name, folder, changes)
+    files.write_all(tx, actor.name, changes)

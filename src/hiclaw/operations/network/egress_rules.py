@@ -23,7 +23,7 @@ def program(name: str, person: Account, room: str | None = None) -> Actor:
 
 def at_work(tx: Tx, actor: Actor) -> Actor:
     """A task's rules end with it, also for a connection that is still open."""
-    ended = actor.task and tx.one(Task, id=actor.task).state in _ENDED
+    ended = actor.task and tx.one(Task, id=actor.task, only="state").state in _ENDED
     return replace(actor, task=None) if ended else actor
 
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 from hiclaw.domain import keys, memory
 from hiclaw.domain.access import Actor
 from hiclaw.domain.memory import View
-from hiclaw.domain.mounts import Change, Mount
-from hiclaw.domain.records import MANAGER, SYSTEM, Account, Conversation, File
+from hiclaw.domain.mounts import Mount
+from hiclaw.domain.records import MANAGER, Account, Conversation, File
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations.messaging import rooms
 from hiclaw.operations.remembering import memory_index, memory_views
@@ -74,7 +74,6 @@ def forget_account(tx: Tx, account: Account) -> None:
     else:
         return
     for prefix in prefixes:
-        for file in files.live(tx, prefix):
-            files.write(tx, SYSTEM, Change(file.key, 0))
+        files.empty(tx, prefix)
         tx.remove(File, current=False, key=under(prefix))
     memory_index.discard(tx, account)

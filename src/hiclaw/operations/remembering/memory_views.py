@@ -1,5 +1,6 @@
 """Whose memory a conversation or a caller gets, and the task outcomes that belong to it."""
 
+from dataclasses import fields
 from datetime import date, datetime, time, timedelta
 
 from hiclaw.domain import access, cron, memory
@@ -10,6 +11,8 @@ from hiclaw.domain.records import MANAGER, Account, Conversation, Project, Room,
 from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import rooms
+
+_WITHOUT_FILES = " ".join(field.name for field in fields(Task) if field.name != "files")
 
 
 def of_conversation(tx: Tx, conversation: Conversation) -> View:
@@ -79,7 +82,8 @@ def ended_since(
 ) -> list[Task]:
     """The tasks that an agent did or delegated, the latest to end coming last.
 
-    Outcomes are read from the tasks themselves, so ending one costs nothing more.
+    Outcomes are read from the tasks themselves, so ending one costs nothing more. Their `files`
+    are not read.
     """
     parts = {"worker": ["assignee"], "manager": ["requester"]}
     found = {
@@ -89,6 +93,7 @@ def ended_since(
             Task,
             order="-finished_at -seq",
             limit=most,
+            only=_WITHOUT_FILES,
             finished_at=above(since),
             **{part: agent.name} | where,
         )

@@ -212,7 +212,9 @@ class _Sheet:
     def _meters_for(self, actor: Actor, priced: bool) -> list[Meter]:
         """The narrowest first, with the limits that hold for this call."""
         if actor.task not in self._lineages:
-            self._lineages[actor.task] = self._tx.one(Task, id=actor.task).lineage
+            self._lineages[actor.task] = self._tx.one(
+                Task, id=actor.task, only="id ancestors"
+            ).lineage
         tree = [budgets.task_scope(task_id) for task_id in reversed(self._lineages[actor.task])]
         daily = [budgets.on_day(self._day, scope) for scope in budgets.daily_scopes(actor)]
         for name in self._missing(tree + daily):

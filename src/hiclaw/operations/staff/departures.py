@@ -3,10 +3,8 @@
 from hiclaw.domain import keys
 from hiclaw.domain.access import SERVER
 from hiclaw.domain.lifecycle import OPEN
-from hiclaw.domain.mounts import Change
 from hiclaw.domain.personal_records import ReadMark
 from hiclaw.domain.records import (
-    SYSTEM,
     Account,
     Conversation,
     Credential,
@@ -57,7 +55,7 @@ def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
         for conversation in tx.find(Conversation, agent=account.name, kind=("room", "review")):
             conversations.start_over(tx, conversation)
         if account.is_agent:
-            _empty(tx, keys.home(account))
+            files.empty(tx, keys.home(account))
     if accounts:
         rooms.remove_everywhere(tx, {account.name for account in accounts})
 
@@ -65,7 +63,7 @@ def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
 def remove_team(tx: Tx, name: str) -> None:
     for room in tx.find(Room, team=name, kind=("team", "direct")):
         rooms.close(tx, room)
-    _empty(tx, keys.team_folder(name))
+    files.empty(tx, keys.team_folder(name))
     audiences.forget(tx, team=name)
     registry.forget_name(tx, name)
     skill_installs.forget_folder(tx, team_skills(name))
@@ -102,8 +100,3 @@ def _pass_to_admin(tx: Tx, person: Account) -> None:
     for schedule in tx.find(Schedule, person=person.name):
         tx.change(schedule, person=admin.name, report_room=admin.room, next_at=None)
     rooms.close(tx, tx.one(Room, id=person.room))
-
-
-def _empty(tx: Tx, folder: str) -> None:
-    for file in files.live(tx, folder):
-        files.write(tx, SYSTEM, Change(file.key, 0))

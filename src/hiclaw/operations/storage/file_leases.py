@@ -70,16 +70,20 @@ def listing(tx: Tx, actor: Actor) -> list[Json]:
     return [_view(lease) for lease in _in_force(tx) if _sees(tx, actor, lease)]
 
 
-def obstacle(tx: Tx, writer: str, key: str) -> str | None:
-    """Whose lease keeps this writer from the key, and until when."""
-    for lease in _in_force(tx):
-        if lease.holder != writer and keys.is_within(key, lease.prefix):
+def of_others(tx: Tx, writer: str) -> list[FileLease]:
+    return [lease for lease in _in_force(tx) if lease.holder != writer]
+
+
+def obstacle(leases: list[FileLease], key: str) -> str | None:
+    """Whose lease keeps a writer from the key, and until when."""
+    for lease in leases:
+        if keys.is_within(key, lease.prefix):
             return _held(lease)
     return None
 
 
 def require_free(tx: Tx, writer: str, key: str) -> None:
-    if held := obstacle(tx, writer, key):
+    if held := obstacle(of_others(tx, writer), key):
         raise Conflict(held)
 
 

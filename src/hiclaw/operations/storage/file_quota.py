@@ -3,8 +3,6 @@
 from hiclaw.domain import keys
 from hiclaw.domain.errors import TooLarge
 from hiclaw.domain.library_records import FolderUse
-from hiclaw.domain.mounts import Change
-from hiclaw.domain.records import File
 from hiclaw.ledger.transaction import Tx
 
 
@@ -13,22 +11,14 @@ def use_of(tx: Tx, folder: str) -> FolderUse:
 
 
 def require_room(tx: Tx, key: str, growth: int) -> None:
+    require_fit(tx, use_of(tx, keys.folder_of(key)), key, growth)
+
+
+def require_fit(tx: Tx, use: FolderUse, key: str, growth: int) -> None:
     """A folder that is over its quota can still shrink."""
-    if growth <= 0:
-        return
-    use, quota = use_of(tx, keys.folder_of(key)), tx.settings.fs_quota_bytes
-    if use.size + growth > quota:
+    quota = tx.settings.fs_quota_bytes
+    if growth > 0 and use.size + growth > quota:
         raise TooLarge(
             f"{key} does not fit: {use.folder or 'the top folder'} holds {use.size:,} of its "
             f"{quota:,} bytes. Delete files there, or raise HICLAW_FS_QUOTA_BYTES."
         )
-
-
-def count(tx: Tx, last: File | None, change: Change) -> None:
-    size = change.size - (last.size if last else 0)
-    files = bool(change.hash) - bool(last and last.hash)
-    folder = keys.folder_of(change.key)
-    if use := tx.first(FolderUse, folder=folder):
-        tx.ensure(use, size=use.size + size, files=use.files + files)
-    else:
-        tx.add(FolderUse(folder, size, files))

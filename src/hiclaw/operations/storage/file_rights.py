@@ -187,7 +187,7 @@ def works_in_private(tx: Tx, actor: Actor) -> bool:
     if not actor.account.is_agent:
         return False
     if actor.task:
-        return tx.one(Task, id=actor.task).private
+        return tx.one(Task, id=actor.task, only="private").private
     room = tx.first(Room, id=actor.room) if actor.room else None
     if room and room.kind == "project":
         return _is_private(tx, project_folder_of(room))

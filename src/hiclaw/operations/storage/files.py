@@ -1,8 +1,8 @@
 """Versions of stored files, and the documents that code renders among them."""
 
-import re
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import PurePosixPath
 
 from hiclaw.domain import documents, keys, memory, plans
@@ -13,18 +13,10 @@ from hiclaw.domain.records import SYSTEM, Dependency, File, HandedIn, Project, R
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import IS_SET, Tx, under
 from hiclaw.operations import directory
-from hiclaw.operations.materials import task_folders
 from hiclaw.operations.messaging import rooms
-from hiclaw.operations.storage import file_leases, file_quota, file_rights
+from hiclaw.operations.storage import file_leases, file_rights, versions
 
 MOST_NOTES_LOGGED = 20
-# The layout's own folders. A file that took the name of an empty one would block all writes there.
-_FOLDER = re.compile(
-    r"shared(/(knowledge|skills|tasks|projects|runtimes))?|shared/(tasks|projects|runtimes)/[^/.]+"
-    r"|agents|teams|private|quarantine|room-files(/[^/]+)?|manager(/(memory|skills|worker-skills))?"
-    r"|agents/[^/.]+(/(memory|skills))?|teams/[^/.]+(/(shared|skills))?"
-    r"|private/[^/.][^/]*|private/[^/.]+/[^/.]+(/memory)?"
-)
 
 
 def live(tx: Tx, prefix: str, limit: int | None = None) -> list[File]:
@@ -42,33 +34,30 @@ def text_of(tx: Tx, key: str, most: int = -1) -> str | None:
     return tx.bodies.read(file.hash, most).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def write(tx: Tx, author: str, change: Change, origin: str = "") -> File:
-    """Add a version, whatever the last one was. Leases and quotas bind all but the server."""
-    if not _is_server(author):
-        file_leases.require_free(tx, author, change.key)
-    return _add_version(tx, author, change, origin)
+def write(tx: Tx, author: str, change: Change) -> File:
+    return write_all(tx, author, [change])[0]
 
 
-def _is_server(author: str) -> bool:
-    return author.partition("/")[0] == SYSTEM
+def write_all(tx: Tx, author: str, changes: list[Change], *, quota: bool = False) -> list[File]:
+    """Add versions, whatever the last ones were. Leases and quotas bind all but the server."""
+    is_server = author.partition("/")[0] == SYSTEM
+    leases = [] if is_server or not changes else file_leases.of_others(tx, author)
+    written = []
+    with versions.adding(tx, author, (change.key for change in changes)) as stored:
+        for change in _deletions_first(changes):
+            if held := file_leases.obstacle(leases, change.key):
+                raise Conflict(held)
+            written.append(stored.add(change, quota=quota or not is_server))
+    return written
 
 
-def _add_version(tx: Tx, author: str, change: Change, origin: str = "") -> File:
-    last = latest(tx, change.key)
-    if last and (last.hash, last.executable) == (change.hash, change.executable):
-        return last
-    if change.hash and not (last and last.hash):
-        _require_free_path(tx, change.key)
-    if not _is_server(author):
-        file_quota.require_room(tx, change.key, change.size - (last.size if last else 0))
-    file_quota.count(tx, last, change)
-    if last:
-        tx.change(last, current=False)
-    tx.signal("files", change.key, origin)
-    version = last.version + 1 if last else 1
-    return tx.add(
-        File(change.key, version, change.hash, change.size, change.executable, author, tx.now)
-    )
+def _deletions_first(changes: list[Change]) -> list[Change]:
+    """So that a folder can take a file's name."""
+    return sorted(changes, key=lambda change: change.hash is not None)
+
+
+def empty(tx: Tx, prefix: str) -> None:
+    write_all(tx, SYSTEM, [Change(file.key, 0) for file in live(tx, prefix)])
 
 
 def write_text(tx: Tx, author: str, key: str, text: str) -> File:
@@ -77,50 +66,55 @@ def write_text(tx: Tx, author: str, key: str, text: str) -> File:
 
 
 def copy_into(tx: Tx, author: str, folder: str, handed_in: list[HandedIn]) -> None:
-    changes = task_folders.changes(folder, handed_in)
-    if _is_server(author) and folder.startswith(keys.TASKS):
-        task_folders.write(tx, author, folder, changes, quota=False)
-    else:
-        for change in changes:
-            write(tx, author, change)
+    write_all(tx, author, copies(folder, handed_in))
+
+
+def copies(folder: str, handed_in: list[HandedIn]) -> list[Change]:
+    return [
+        Change(keys.checked(folder + f["path"]), 0, f["hash"], f["size"], f["executable"])
+        for f in handed_in
+    ]
 
 
 def save_step(
     tx: Tx, actor: Actor, changes: list[Change], origin: str
 ) -> tuple[dict[str, int], list[str]]:
     """Commit a step's changes: the new versions, and a note on each that was not taken as it is."""
-    versions, notes = {}, []
-    # Deletions go first, so that a folder can take a file's name in one step.
-    for change in sorted(changes, key=lambda change: change.hash is not None):
-        try:
-            if protected := memory.why_protected(actor, change.key):
-                raise Forbidden(protected)
-            if not (why := _objection(tx, actor, change)):
-                versions[change.key] = _add_version(tx, actor.name, change, origin).version
-            elif change.hash is None:
-                notes.append(f"{change.key} was not deleted: {why}")
-            else:
-                copy = keys.checked(keys.conflict_copy(change.key, change.hash))
-                _add_version(tx, actor.name, replace(change, key=copy))
-                notes.append(f"{why} Yours is {PurePosixPath(copy).name}.")
-        except Refusal as refusal:
-            notes.append(f"Not saved: {refusal}")
+    if not changes:
+        return {}, []
+    saved, notes, leases = {}, [], file_leases.of_others(tx, actor.name)
+    lacks_delete = cache(partial(file_rights.lacks_delete, tx, actor))
+
+    def objection(change: Change, last: File | None) -> str | None:
+        if last and last.version != change.base and last.hash != change.hash:
+            if last.hash:
+                return f"{last.author} changed {change.key} meanwhile."
+            if change.base > 0:
+                return f"{last.author} deleted {change.key} meanwhile."
+        # Rights differ between folders, and never between the files of one.
+        if change.hash is None and lacks_delete(change.key[: change.key.rfind("/") + 1]):
+            return "your accessEntries leave out `delete`."
+        return file_leases.obstacle(leases, change.key)
+
+    with versions.adding(tx, actor.name, (change.key for change in changes), origin) as stored:
+        for change in _deletions_first(changes):
+            try:
+                if protected := memory.why_protected(actor, change.key):
+                    raise Forbidden(protected)
+                if not (why := objection(change, stored.latest(change.key))):
+                    saved[change.key] = stored.add(change, quota=True).version
+                elif change.hash is None:
+                    notes.append(f"{change.key} was not deleted: {why}")
+                else:
+                    copy = keys.checked(keys.conflict_copy(change.key, change.hash))
+                    stored.add(replace(change, key=copy), quota=True)
+                    notes.append(f"{why} Yours is {PurePosixPath(copy).name}.")
+            except Refusal as refusal:
+                notes.append(f"Not saved: {refusal}")
     if notes:
         told = notes[:MOST_NOTES_LOGGED]
         tx.log(actor, "file.not_saved", actor.name, task=actor.task, notes=told, total=len(notes))
-    return versions, notes
-
-
-def _objection(tx: Tx, actor: Actor, change: Change) -> str | None:
-    last = latest(tx, change.key)
-    if last and last.version != change.base and last.hash != change.hash:
-        if last.hash:
-            return f"{last.author} changed {change.key} meanwhile."
-        if change.base > 0:
-            return f"{last.author} deleted {change.key} meanwhile."
-    if change.hash is None and file_rights.lacks_delete(tx, actor, change.key):
-        return "your accessEntries leave out `delete`."
-    return file_leases.obstacle(tx, actor.name, change.key)
+    return saved, notes
 
 
 def freeze(tx: Tx, task: Task, *, inputs: bool = False) -> list[HandedIn]:
@@ -168,7 +162,7 @@ def rendered(tx: Tx, folder: str) -> dict[str, bytes]:
             "result.md": documents.result_markdown(task),
         }
     elif folder == keys.project_folder(owner) and (project := tx.first(Project, id=owner)):
-        tasks = plan_tasks(tx, project)
+        tasks = plan_tasks(tx, project, only=plans.FIELDS_SHOWN)
         room_id = tx.one(Room, id=rooms.project_room(project.id)).matrix_id
         names = {name for task in tasks for name in (task.assignee, task.reassign_to) if name}
         user_ids = {name: directory.user_id(tx, name) for name in names}
@@ -180,8 +174,8 @@ def rendered(tx: Tx, folder: str) -> dict[str, bytes]:
     return {name: text.encode() for name, text in texts.items() if text is not None}
 
 
-def plan_tasks(tx: Tx, project: Project) -> list[Task]:
-    return tx.find(Task, project=project.id, parent=None, order="seq")
+def plan_tasks(tx: Tx, project: Project, only: str = "") -> list[Task]:
+    return tx.find(Task, project=project.id, parent=None, order="seq", only=only)
 
 
 def needs_of(tx: Tx, task_id: str) -> list[str]:
@@ -193,11 +187,3 @@ def needs_by_task(tx: Tx, tasks: list[Task]) -> defaultdict[str, list[str]]:
     for edge in tx.find(Dependency, task=tuple(task.id for task in tasks)):
         needs[edge.task].append(edge.needs)
     return needs
-
-
-def _require_free_path(tx: Tx, key: str) -> None:
-    parents = tuple(map(str, PurePosixPath(key).parents))
-    if blocker := tx.first(File, current=True, key=parents, hash=IS_SET):
-        raise Conflict(f"{key} cannot exist, because {blocker.key} is a file.")
-    if _FOLDER.fullmatch(key) or live(tx, f"{key}/", limit=1):
-        raise Conflict(f"{key} is a folder. Name a file in it.")
