@@ -78,15 +78,27 @@ for n in range({size}):
     open(f'd{{n // 100}}/{{n}}.txt', 'w').write(f'{size} {{n}}')
 "; sleep 0.1"""
     count = "find {} -name '*.txt' | wc -l"
-    task = api.new_task(f"writer{size}", checks=[f"test $({count.format('.')}) = {size}"])
+    task = api.new_task(
+        f"writer{size}", checks=[f"test -e mended -a $({count.format('.')}) = {size}"]
+    )
     model.wait()
     with server.phase("save", size):
         assert "[server]" not in (said := model.run(make)), said
     with server.phase("save one changed file"):
         model.run("echo more >>d0/0.txt")
+    with server.phase("submit and fail a check", size):
+        model.give(SUBMIT)
+        model.wait()
+    model.run("true")
+    with server.phase("a step of the second attempt"):
+        model.run("touch mended")
     with server.phase("submit, check and report", size):
         model.give(SUBMIT)
         server.until(task, "done")
+    with server.phase("the Worker's next task"):
+        other = api.new_task(f"writer{size}")
+        model.wait()
+    api.post(f"/tasks/{other}/cancel")
     with server.phase("deliver as a ZIP", size):
         assert api.http.get(f"/tasks/{task}/archive").is_success
     with server.phase("a dependant loads them", size):

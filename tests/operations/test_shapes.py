@@ -1,13 +1,20 @@
 """What one move costs does not depend on how much is around it. `bench/shapes` has full sizes."""
 
-from dataclasses import astuple
+import random
+from dataclasses import astuple, replace
 
 import pytest
 
-from hiclaw.domain import guards, requests
-from hiclaw.domain.records import Pending
-from hiclaw.ledger.transaction import Tx
-from hiclaw.operations.work import projects, steering, transitions
+from hiclaw.agents.tools import catalogue
+from hiclaw.domain import guards, keys, requests
+from hiclaw.domain.budgets import Bound
+from hiclaw.domain.mounts import Change
+from hiclaw.domain.records import File, Pending
+from hiclaw.ledger.transaction import Tx, under
+from hiclaw.operations.spending import spend
+from hiclaw.operations.storage import file_quota, files, versions
+from hiclaw.operations.transcripts import turns
+from hiclaw.operations.work import dispatch, gathering, projects, steering, transitions
 from tests.operations.test_projects import Plan, hire, step
 from tests.support.books import Books
 from tests.support.counting import Work, counted
@@ -112,3 +119,81 @@ def test_an_edit_of_every_line_leaves_a_short_change_log(books):
     assert plan[f"u{MANY - 1}"]
     _confirmed, *listed, rest = plan.record.change_log
     assert len(listed) == 20 and rest.endswith(f"made {MANY - 20} more changes to tasks")
+
+
+def made(folder, names, body="a"):
+    return [Change(f"{folder}{name}", 0, body and body * 64, len(body or "")) for name in names]
+
+
+def test_a_steps_files_are_saved_and_deleted_in_a_few_statements(books):
+    def costs(size, worker):
+        folder = keys.task_folder(books.new_task(worker))
+        _, actor = books.claim(worker)
+        names = [f"d{n % 7}/{n}" for n in range(size)]
+        gone = [replace(change, base=1) for change in made(folder, names[1:], None)]
+        steps = [made(folder, names), made(folder, ["one"]), gone]
+        found = [books.cost(books.run, files.save_step, actor, step, "") for step in steps]
+        assert len(books.run(files.live, folder)) == 2
+        return found
+
+    few, many = costs(30, "ann"), costs(300, "bob")
+    assert [cost.statements for cost in few] == [cost.statements for cost in many]
+    assert_level(few[1], many[1])
+
+
+def test_a_leader_gathers_files_in_a_few_statements(books):
+    def cost(size, team):
+        whole, (part,) = led(books, 1, team)
+        books.run(files.write_all, "admin", made(keys.task_folder(part), map(str, range(size))))
+        books.work(f"{team}-one")
+        spent = books.cost(books.run, gathering.gather, books.task(whole))
+        assert len(books.run(files.live, keys.task_folder(whole))) == size
+        return spent.statements
+
+    assert cost(30, "few") == cost(300, "many")
+
+
+def test_many_changes_at_once_end_as_they_would_one_by_one(books, monkeypatch):
+    draw, paths = random.Random(1), ["a", "a/b", "a/b/c", "a/d", "e", "e/f", "base"]
+    steps = [
+        [(draw.choice(paths), draw.choice(["a", "b", None]), draw.randrange(3)) for _ in range(6)]
+        for _ in range(40)
+    ]
+
+    steps.insert(0, [("e", "a", 0), ("e/f", "a", 0)])
+
+    def outcome(many, worker):
+        monkeypatch.setattr(versions, "MANY", many)
+        folder = keys.task_folder(books.new_task(worker))
+        _, actor = books.claim(worker)
+        told = []
+        for edits in steps:
+            changes = [replace(made(folder, [p], body)[0], base=base) for p, body, base in edits]
+            told.append(books.run(files.save_step, actor, changes, ""))
+        stored = books.find(File, key=under(folder), order="key version")
+        use, live = books.run(file_quota.use_of, folder), books.run(files.live, folder)
+        assert use.files == use.size == len(live)
+        return repr([told, stored]).replace(folder, "").replace(worker, "someone")
+
+    assert "is a folder" in (whole := outcome(1, "cy")) and "cannot exist" in whole
+    assert whole == outcome(100, "bob")
+
+
+def test_later_steps_and_tasks_do_not_read_a_hand_ins_list_of_files(books):
+    def take_a_step(tx, lease):
+        step = turns.begin_step(tx, lease, 1 << 60)
+        catalogue.tools_for(tx, step.actor.account, step.conversation)
+        spend.reserve(tx, step.actor, lease, lease.token, "m", Bound(10, 10, None))
+
+    def characters(size, worker):
+        task = books.new_task(worker)
+        books.run(files.write_all, "admin", made(keys.task_folder(task), map(str, range(size))))
+        books.work(worker, passes=False)
+        lease, _ = books.claim(worker)
+        in_a_step = books.cost(books.run, take_a_step, lease).characters
+        books.run(dispatch.put_back, lease)
+        books.work(worker)
+        books.new_task(worker)
+        return in_a_step + books.cost(books.claim, worker).characters
+
+    assert characters(1, "ann") * 1.1 > characters(300, "bob")

@@ -12,11 +12,15 @@ class Work:
     statements: int = 0
     rows: int = 0  # that queries returned
     steps: int = 0  # of SQLite's virtual machine, which show the rows that a query passed over
+    characters: int = 0  # in the rows' texts
 
 
 @contextmanager
 def counted(steps_at_once=1000):
-    """Yields the running totals of every SQLite connection that is opened meanwhile."""
+    """Yields the running totals of every SQLite connection that is opened meanwhile.
+
+    Counting each step takes time. So does counting characters, which is only done along with it.
+    """
     work = Work()
 
     class Cursor(sqlite3.Cursor):
@@ -33,6 +37,8 @@ def counted(steps_at_once=1000):
 
     def count_row(_, row):
         work.rows += 1
+        if steps_at_once == 1:
+            work.characters += sum(len(value) for value in row if isinstance(value, str))
         return row
 
     class Connection(sqlite3.Connection):
