@@ -28,7 +28,6 @@ from hiclaw.domain.shared_records import Passage
 from hiclaw.operations import audit
 from hiclaw.operations.messaging import rooms
 from hiclaw.operations.personal import search
-from hiclaw.operations.spending import meters
 from hiclaw.operations.staff import resources
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import projects, steering, tasks
@@ -226,7 +225,8 @@ class _Filling:
             who = (task.assignee, task.person, task.id, self.names["model"])
             used = ([budgets.task_scope(task.id)], tx.now - DAY * ago, 3000, 200, 10**6)
             tx.add(ModelCall(f"{number:016x}", *who, *used, False, False, task.team, days[ago]))
-        meters.load(tx, [budgets.on_day(days[0], f"agent:{name}") for name in self.workers])
+        for name in self.workers:
+            tx.add(Meter(budgets.on_day(days[0], f"agent:{name}"), tokens=20_000))
 
     def _decisions(self, tx):
         asked, daily = tx.one(Approval, id=self.names["theirs"]), tx.one(Schedule, name="daily")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from bench.sweep.stage import NARROW, Timing
 from hiclaw.api.context import API_PREFIX
-from hiclaw.console import areas
+from hiclaw.console.pages import NAVIGATION
 from tests.rights.world import PASSWORD
 from tests.support.browser import chromium, visit, watched_page
 
@@ -41,7 +41,7 @@ CHOOSE = "(tab) => { window.began = performance.now(); tab.click(); }"
 
 
 def _addresses():
-    return {route: ADDRESSES.get(route, route) for route in areas.declared().routes}
+    return {route: ADDRESSES.get(route, route) for route in NAVIGATION["routes"]}
 
 
 class _Visit:
@@ -93,7 +93,7 @@ class _Visit:
 
 def run(stage):
     """Returns the requests that the pages made, each with the role that made it."""
-    admins = {place.href for place in areas.declared().places if place.needs != "anyone"}
+    admins = {place["href"] for place in NAVIGATION["places"] if place.get("adminOnly")}
     narrow = {k: v for k, v in _addresses().items() if k not in (*admins, *BEYOND_NARROW)}
     requests = []
     with chromium() as browser:
