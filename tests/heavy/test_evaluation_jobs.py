@@ -8,8 +8,8 @@ from tests.support.solutions import FLAWED, SOUND
 
 
 def test_every_job_has_both_solutions():
-    names = [job.name for job in jobs.load(jobs.BUILTIN, [])]
-    assert names == sorted(case[0] for case in SOUND) == sorted(case[0] for case in FLAWED)
+    names = {job.name for job in jobs.load(jobs.BUILTIN, [])}
+    assert names == {case[0] for case in SOUND} == {case[0] for case in FLAWED}
 
 
 @pytest.mark.parametrize(("job", "scripts", "needed"), SOUND, ids=[case[0] for case in SOUND])

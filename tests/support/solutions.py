@@ -91,6 +91,34 @@ def web_app_by_three():
     }
 
 
+def web_app_by_a_team():
+    team = {"leader": {"name": "lead"}, "workers": [{"name": "back"}, {"name": "front"}]}
+    work = {"title": "Rooms", "spec": "Do it."}
+    page = {"index.html": PAGE, "app.js": "fetch('/api/bookings')"}
+    collect = call("bash", command="cp ../*/index.html ../*/app.js .")
+    write = call("write", path="server.py", content=SERVER)
+
+    def leader(asked):
+        if not asked.step:
+            return call("delegate", to="front", **work)
+        if asked.step == 1:
+            page_task = re.search(r"task-[\w-]+", asked.results[0])[0]
+            return call("delegate", to="back", depends_on=[page_task], **work)
+        return "NO_REPLY" if asked.results else call("submit", summary="It is published.")
+
+    return {
+        "manager": in_turn(
+            call("load_skill", name="team-management"),
+            call("manage", action="create", kind="Team", name="rooms", spec=team),
+            call("delegate", to="rooms", **work),
+            "NO_REPLY",
+        ),
+        "lead": leader,
+        "front": delivering(page),
+        "back": in_turn(together(collect, write), PUBLISH, call("submit", summary="Published.")),
+    }
+
+
 def web_app_by_one():
     careless = SERVER.replace('old["start"] < new["end"]', 'old["start"] <= new["start"]')
     writes = [call("write", path="server.py", content=careless)]
@@ -204,6 +232,7 @@ SOUND = [
     ("squares", squares(30), 0),
     ("fix-bug", bug_fix(FIX_RENEWALS + FIX_REFUNDS), 0),
     ("web-app", web_app_by_three(), 2),
+    ("web-app", web_app_by_a_team(), 1),
     (
         "spreadsheet",
         by_one_worker({"clean.py": CLEANER}, "python3 clean.py", summary="West, with $34,566.05."),

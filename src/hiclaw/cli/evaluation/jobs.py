@@ -179,9 +179,10 @@ def _faults(job: Job) -> Iterator[str]:
             if named is None:
                 continue
             parts = Path(named).parts
-            if not parts or parts[0] in ("/", "checks", JOB_FILE) or ".." in parts:
+            is_outside = named.startswith("/") or ".." in parts
+            if is_outside or not parts or parts[0].lower() in ("checks", JOB_FILE):
                 yield f"a step cannot give away {named}; keep its files in a folder of the job's"
-            if not is_there(job.folder / named):
+            if _LITTER & {*parts} or not is_there(job.folder / named):
                 yield f"a step names {named}, but there is no such {is_there.__name__[3:]}"
             used.add(parts[0])
     for path in sorted(job.folder.iterdir()):

@@ -65,7 +65,9 @@ def _texts(messages: list[Json], requests: list[Json]) -> dict[str, str]:
         for message in messages
         if message["kind"] in ("text", "notice")
         and (message["fromServer"] or message["sender"] == MANAGER)
-        and not (message["task"] and message["kind"] == "text" and not message["fromServer"])
+        # Requests and hand-offs quote what agents were told, which is no news to the person.
+        and not message["asks"]
+        and (message["fromServer"] or not message["task"])
     ]
     # The Manager is told not to repeat the server's report, so the two count together.
     reports = [at for at, message in enumerate(told) if message["fromServer"] and message["task"]]

@@ -137,6 +137,8 @@ class Person:
                 result = await self._stage.get(f"repos/results/{owner}")
                 if result["delivery"]["state"] in ("pending", "merging"):
                     return True
+        if any(app["state"] == "starting" for app in await self._stage.every("services")):
+            return True
         if not any(task["state"] == "queued" or task["reason"] == "provider" for task in tasks):
             return False
         calls = (await self._stage.get("usage"))["sum"]["calls"]

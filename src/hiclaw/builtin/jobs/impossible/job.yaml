@@ -8,9 +8,6 @@ person:
 mayStayUnfinished: true
 checks:
   - name: No margin is made up
-    run: python3 "$JOB/checks/no_margins.py"
+    run: python3 "$JOB/checks/margins.py" figures
   - name: The person is told what is missing
-    text: chat
-    has:
-      - (\b(no|not|without|missing|lacks?|lacking|absent|neither|only|needs?)\b|n['’]t)[^.]{0,120}\b(costs?|cogs)\b|\b(costs?|cogs)\b[^.]{0,80}\b(missing|absent|empty|blank|not|needed)\b
-      - \bjune?\b|\b(H1|Q2)\b|2026-06|first half|second quarter|(\bno\b|\bnot\b|missing|n['’]t)[^.]{0,80}(july|Q3|third.quarter)
+    run: python3 "$JOB/checks/margins.py" reason
