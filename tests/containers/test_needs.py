@@ -131,4 +131,4 @@ def test_the_agent_is_told_what_could_not_be_installed(server, model):
     hire(server, "wanting", {"pip_packages": ["absent"]}, "echo working")
     server.api.wait_task(server.api.new_task("wanting"), "done", timeout=120)
     said = model.requests_of("wanting")[-1].results[0]
-    assert said.startswith("working\n\n[server] pip could not install absent")
+    assert said.startswith("working\n\n[pip could not install absent")

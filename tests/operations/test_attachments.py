@@ -156,3 +156,15 @@ def test_on_anothers_homeserver_only_a_link_makes_an_account_a_person(tmp_path):
             books.run(matrix_links.link, books.admin, "admin", "@b:x.test")
         books.create("Worker", "ada")
         assert books.run(matrix_links.account_of, "@b:x.test").name == "bo"
+
+
+def test_files_sent_together_wake_an_agent_once_it_has_them_all(books):
+    def is_woken():
+        return any(conversation.due for conversation in books.find(Conversation))
+
+    send(books, "manager", "first.csv", more=True)
+    assert not is_woken()
+    send(books, "manager", "second.csv", "Compare them.")
+    assert is_woken()
+    told = "".join(heard(books, "room/manager/manager"))
+    assert told.index("first.csv") < told.index("Compare them.") < told.index("second.csv")

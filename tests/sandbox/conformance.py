@@ -185,7 +185,7 @@ class Conformance:
         sandbox = await sandboxes.start(Blueprint(limits=Limits(output=2 * MIB)))
         ran = await sandbox.run("yes | head -c 100M; sleep 20", "/", {}, 60)
         assert (ran.status, len(ran.output) < 25_000) == (-9, True)
-        assert ran.output.endswith("[server] Killed: it printed more than 2 MiB.")
+        assert ran.output.endswith("[Killed: it printed more than 2 MiB.]")
 
     async def test_ending_a_sandbox_ends_what_it_runs(self, sandboxes):
         sandbox = await sandboxes.start()

@@ -148,12 +148,15 @@ class Calls:
     ) -> Outcome:
         try:
             output = await tool.run(self._surroundings, Caller(actor, self._lease), arguments)
-            outcome = Outcome(call, await self._set_aside(actor, call, text.storable(output)))
+            output = await self._set_aside(actor, call, text.storable(output))
+            outcome = Outcome(call, text.disowned(output))
         except NeedsApproval as need:
             return await self._ledger.write(_hold_call, self._lease, call, need)
         except Refusal as refusal:
             problem = text.storable(f"{tool.name} failed: {refusal}")
-            outcome = Outcome(call, await self._set_aside(actor, call, problem), True)
+            outcome = Outcome(
+                call, text.disowned(await self._set_aside(actor, call, problem)), True
+            )
         await self._ledger.write(_record, self._lease, [outcome], [], [])
         return outcome
 
@@ -172,7 +175,7 @@ class Calls:
             output = await tool.run(self._workspace, arguments)
             if isinstance(output, Seen):
                 return Outcome(call, output.text, image=output.image)
-            outcome = Outcome(call, output)
+            outcome = Outcome(call, text.disowned(output))
         except Refusal as refusal:
             outcome = Outcome(call, f"{tool.name} failed: {refusal}", True)
         except GuestError as error:

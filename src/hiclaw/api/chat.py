@@ -29,14 +29,16 @@ async def send_file(
     body: str = "",
     reply_to: Annotated[int | None, Query(alias="replyTo", ge=1, le=1 << 62)] = None,
     thread: Annotated[int | None, Query(ge=1, le=1 << 62)] = None,
+    more: bool = False,
     content_length: Annotated[int, Header(include_in_schema=False)] = 0,
 ) -> Json:
-    """The request's body is the file. `body` is what the message says with it."""
+    """The request's body is the file. `body` is what the message says with it. With `more`, an
+    agent in a chat waits for the rest of the message."""
     await ledger.read(attachments.admit, actor, room, name, content_length)
     upload = await uploads.keep(ledger.bodies, name, request.stream())
     actor = await caller(request)  # a long upload may outlast the caller's rights
     said = await ledger.write(
-        chat.say, actor, room, body, reply_to=reply_to, thread=thread, upload=upload
+        chat.say, actor, room, body, reply_to=reply_to, thread=thread, upload=upload, more=more
     )
     return messages.view(said)
 

@@ -69,7 +69,7 @@ class Sandbox:
         ) as it:
             ran = await it.receive(Ran)
         said, self.remarks = [*self.remarks, *ran.notes], []
-        ran.output = storable(ran.output + "".join(f"\n[server] {note}" for note in said))
+        ran.output = storable(ran.output + "".join(f"\n[{note}]" for note in said))
         return ran
 
     async def notes(self) -> list[str]:

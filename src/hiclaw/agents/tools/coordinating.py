@@ -39,14 +39,17 @@ class Work(Arguments):
         return {"assignee": fields.pop("to"), **fields}
 
 
-class Delegate(Work):
-    depends_on: Annotated[list[Line], Field(description="Ids of tasks to wait for")] = []
-    reviewer: Annotated[Line, Field(description="An agent or person who must approve it")] = ""
-    setup: Annotated[Text, Field(description="A command to run before the checks")] = ""
+class WorkWithInputs(Work):
     inputs: Annotated[
         dict[str, str],
         Field(description="Path to text of read-only files, such as your tests; put in base/"),
     ] = {}
+
+
+class Delegate(WorkWithInputs):
+    depends_on: Annotated[list[Line], Field(description="Ids of tasks to wait for")] = []
+    reviewer: Annotated[Line, Field(description="An agent or person who must approve it")] = ""
+    setup: Annotated[Text, Field(description="A command to run before the checks")] = ""
     files: Annotated[list[Text], Field(description="Attached or stored files to put in base/")] = []
 
 
@@ -91,7 +94,7 @@ def _if_missing(way_out: str) -> Iterator[None]:
 @LedgerTool
 def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     """Give a task to a Worker or Team. The result is reported without your asking."""
-    with _if_missing("Use one of them, or call create_worker first; then delegate again."):
+    with _if_missing("To hire one, call create_worker first; then delegate again."):
         directory.assignee(tx, actor, args.to)
     task = tasks.create(tx, actor, TaskRequest.parse(args.as_request()))
     waiting = task_views.waits_for(tx, task)
@@ -161,8 +164,8 @@ def status(tx: Tx, actor: Actor, args: Status) -> str:
 
 @LedgerTool
 def read_file(tx: Tx, actor: Actor, args: hands.Read) -> str:
-    """Read a stored text file, such as shared/tasks/<id>/report.md."""
+    """Read a text file that is attached, or stored as shared/tasks/<id>/report.md is."""
     with _if_missing("This reads stored files, by their whole path. To have one made, delegate."):
         file = file_access.fetch(tx, actor, args.path.removeprefix(f"{keys.SANDBOX_ROOT}/"))
     content = file.content or tx.bodies.read(file.hash, hands.MAX_TEXT_BYTES)
-    return hands.page(content, args)
+    return text.disowned(hands.page(content, args))

@@ -37,7 +37,8 @@ async def prepare_documents(workspace: Bench, args: Arguments) -> str:
     ran = await workspace.run(command, workspace.command_timeout)
     if ran.status or ran.timed_out:
         raise Refusal(text.clipped(ran.output, 2000))
-    return "Ready. Repeat this if a later turn finds them missing."
+    looking = "You can" if workspace.window.vision else "Your model takes no images, so you cannot"
+    return f"Ready. Repeat this if a later turn finds them missing. {looking} look at pictures."
 
 
 TOOLS: list[Tool] = [read_document, prepare_documents]

@@ -43,8 +43,8 @@ class Edit(Arguments):
 
 @SandboxTool
 async def bash(workspace: Bench, args: Bash) -> str:
-    """Run a command in a new shell, in your working directory. Calls in one reply run in
-    order, but neighbouring bash calls at the same time, so join dependent commands with &&."""
+    """Run a command in a new shell, in your working directory. Bash calls that follow each
+    other in one reply run at the same time, so join dependent commands with &&."""
     timeout = min(args.timeout or workspace.command_timeout, workspace.command_timeout)
     path = output_path(args.command)
     ran = await workspace.run(args.command, timeout, path)

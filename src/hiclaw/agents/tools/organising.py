@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hiclaw.agents.tools.coordinating import Work
+from hiclaw.agents.tools.coordinating import WorkWithInputs
 from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain import text
 from hiclaw.domain.access import Actor
@@ -18,7 +18,7 @@ from hiclaw.operations.work import schedules
 
 
 class Hire(Arguments):
-    name: Annotated[Line, Field(description="Lower-case letters, digits and hyphens")]
+    name: Annotated[Line, Field(description="Lower case, without spaces, such as dev-1")]
     soul: Annotated[Text, Field(description="Its role and strengths, in a few sentences")] = ""
     model: Annotated[Line, Field(description="Only if the person named one")] = ""
     skills: list[Line] = []
@@ -41,7 +41,7 @@ class Recurring(Arguments):
     name: Annotated[Line, Field(description="Lower-case letters, digits and hyphens")]
     cron: Annotated[Line, Field(description="Five fields")] | None = None
     timezone: Line | None = None
-    task: Work | None = None
+    task: WorkWithInputs | None = None
 
 
 @LedgerTool

@@ -49,18 +49,13 @@ class Person:
     async def _ask(self) -> None:
         earlier = list(self._job.files("files").values())
         last = earlier.pop() if earlier else None
-        # A person's files and words arrive together, so the Manager must not start on the first.
-        if earlier:
-            await self._stage.post("system/pause")
         for path in earlier:
-            await self._say("", path)
+            await self._say("", path, more=True)
         self._last_heard = await self._say(self._job.spec.request, last)
-        if earlier:
-            await self._stage.post("system/resume")
 
-    async def _say(self, words: str, file: Path | None = None) -> int:
+    async def _say(self, words: str, file: Path | None = None, more: bool = False) -> int:
         if file:
-            query = {"name": file.name, "body": words}
+            query = {"name": file.name, "body": words, "more": str(more).lower()}
             path = f"rooms/{MANAGER}/files"
             sent = await self._stage.send("POST", path, params=query, content=file.read_bytes())
         else:

@@ -218,12 +218,9 @@ def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "
     if task:
         transitions.unblock(tx, actor, task)
     outcome = phrase(
-        "{name} {verb} {approval}. {note}",
-        name=actor.name,
-        verb=term(verb),
-        approval=approval.id,
-        note=note,
-    ).strip()
+        "{name} {verb} {approval}.", name=actor.name, verb=term(verb), approval=approval.id
+    )
+    outcome += f" {note}" * bool(note)
     hint = ""
     if approved and approval.action == TOOL_CALL:
         approval = tx.change(approval, state="approved")
@@ -234,9 +231,8 @@ def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "
     if approval.conversation:
         conversation = tx.one(Conversation, id=approval.conversation)
         wakes = conversation.kind != "room" or approved
-        conversations.deliver(
-            tx, conversation, f"[server] {outcome}{hint}", approval.person, wakes=wakes
-        )
+        told = f"[server] {outcome}{hint} It was to {text.one_line(approval.summary, 200)}"
+        conversations.deliver(tx, conversation, told, approval.person, wakes=wakes)
     return view(approval) | {"outcome": outcome}
 
 

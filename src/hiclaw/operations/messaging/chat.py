@@ -25,6 +25,7 @@ def say(
     upload: attachments.Upload | None = None,
     mentions: tuple[str, ...] = (),
     matrix_id: str | None = None,
+    more: bool = False,
 ) -> Message:
     """Once recorded, the message stays: whatever it fails to cause is answered in the room."""
     room = directory.room(tx, actor, room_id)
@@ -47,7 +48,7 @@ def say(
         message = attachments.attach(tx, actor, message, upload)
     try:
         with tx.attempt():
-            _act_on(tx, actor, room, message, named)
+            _act_on(tx, actor, room, message, named, more)
     except Refusal as refusal:
         messages.notice(tx, room.id, verbatim(refusal), to=actor.name, thread=message.thread)
     return message
@@ -94,7 +95,9 @@ def _thread(
     return conversation.context.get("thread") if conversation else None
 
 
-def _act_on(tx: Tx, actor: Actor, room: Room, message: Message, named: list[Account]) -> None:
+def _act_on(
+    tx: Tx, actor: Actor, room: Room, message: Message, named: list[Account], more: bool
+) -> None:
     replied = hearing.replied_to(tx, message)
     addressed = hearing.addressed(tx, actor, room, named, replied)
     if actor.account.is_person:
@@ -122,7 +125,8 @@ def _act_on(tx: Tx, actor: Actor, room: Room, message: Message, named: list[Acco
                 messages.notice(tx, room.id, passed, reader=actor.name, thread=message.thread)
             return
     for agent in addressed:
-        hearing.tell(tx, actor, room, message, agent)
+        waits = more and not hearing.tasks_in_hand(tx, actor, room, agent)
+        hearing.tell(tx, actor, room, message, agent, wakes=not waits)
     absent = [who.name for who in named if who.is_agent and who.name not in room.members]
     # A coordinator that names the agents it gave work to is only talking about them.
     absent = [

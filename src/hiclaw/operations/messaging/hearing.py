@@ -55,7 +55,7 @@ def tell(
     if hops >= guards.MAX_MENTION_TURNS:
         _break_loop(tx, actor, room, agent)
         return
-    if wakes and actor.account.is_person and (tasks := _tasks_in_hand(tx, actor, room, agent)):
+    if wakes and actor.account.is_person and (tasks := tasks_in_hand(tx, actor, room, agent)):
         _steer(tx, actor, room, message, tasks)
     else:
         _converse(tx, actor, room, message, agent, hops, wakes)
@@ -211,7 +211,7 @@ def _break_loop(tx: Tx, actor: Actor, room: Room, agent: Account) -> None:
     messages.notice(tx, room.id, body, to=actor.person.name)
 
 
-def _tasks_in_hand(tx: Tx, actor: Actor, room: Room, agent: Account) -> list[Task]:
+def tasks_in_hand(tx: Tx, actor: Actor, room: Room, agent: Account) -> list[Task]:
     """The tasks that a person's words to an agent may be about, the likeliest first."""
 
     def listens(task: Task) -> bool:

@@ -67,7 +67,7 @@ def roster(tx: Tx, actor: Actor) -> str:
         + f" (only for {', '.join(repo.agents[:10])})" * bool(repo.agents)
         for repo in usable(tx, actor)[:30]
     ]
-    heading = "[server] Repositories, for the `repo` of a task or project that works on one:"
+    heading = "[server] Repositories. `delegate` with `repo`, and the change comes on a branch:"
     return "\n".join([heading, *lines]) if lines else ""
 
 

@@ -14,6 +14,7 @@ from hiclaw.operations.transcripts import conversations
 
 MAX_ROSTER = 50
 CLOCK_SECONDS = 900
+_NOBODY = "No Worker is hired. To get work done, call create_worker and then delegate."
 _LANGUAGES = {"en": "English", "zh": "Simplified Chinese"}
 
 
@@ -76,12 +77,7 @@ def _roster_changes(tx: Tx, actor: Actor, conversation: Conversation) -> tuple[C
     told = ""
     if lines or not everyone:
         heading = "Changes to whom you can delegate to" if known else "You can delegate to"
-        told = "\n".join(
-            [
-                f"{heading}:",
-                *(lines or ["nobody yet. For work, call create_worker, then delegate."]),
-            ]
-        )
+        told = "\n".join([f"{heading}:", *lines]) if lines else _NOBODY
     if repositories != conversation.roster.get("repos", ""):
         told += f"\n{repositories or '[server] No repository is left.'}"
     return tx.change(conversation, roster=now), told

@@ -59,6 +59,8 @@ def brief(tx: Tx, task: Task) -> str:
     """The first thing that the assignee's model reads."""
     folder = keys.task_folder(task.id)
     parts = [f"New task [{task.id}] from {task.requester}.", documents.spec_markdown(task).strip()]
+    if task.schedule:
+        parts.append(f"It is one run of the schedule {task.schedule}; the server starts the next.")
     if task.repo:
         parts.append(branches.brief(tx, task))
     paths_held = [file.key.removeprefix(folder) for file in files.live(tx, folder, 200)]

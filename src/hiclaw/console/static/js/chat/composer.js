@@ -126,8 +126,9 @@ export class Composer {
     for (const file of files) {
       // The words go with the last file, so that whoever they address has all the files by then.
       const caption = isCaption && file === files.at(-1) ? body.trim() : "";
+      const more = file !== files.at(-1) || !isCaption;
       await post(
-        `${this.route}/files${query({ name: file.name, body: caption, ...relation })}`,
+        `${this.route}/files${query({ name: file.name, body: caption, more, ...relation })}`,
         file,
       );
       this.tray.remove(file);
