@@ -26,7 +26,7 @@ def is_image(content: bytes) -> bool:
 
 
 def scaled(content: bytes) -> Scaled:
-    """Always encoded anew, so that a damaged file never reaches a provider. Slow: use a thread."""
+    """Always encoded anew, so that a damaged file never reaches a provider. Slow, and bulky."""
     from PIL import Image, ImageOps
 
     if len(content) > MAX_FILE_BYTES:
@@ -38,12 +38,16 @@ def scaled(content: bytes) -> Scaled:
             if opened.width * opened.height > MAX_PIXELS:
                 raise too_many
             opened.draft(None, (MAX_SIDE, MAX_SIDE))
-            layer = ImageOps.exif_transpose(opened).convert("RGBA")
+            size = opened.size
+            # Made small first, since each step copies it.
+            is_plain = opened.mode in ("RGB", "RGBA") and "transparency" not in opened.info
+            layer = opened if is_plain else opened.convert("RGBA")
+            layer.thumbnail((MAX_SIDE, MAX_SIDE))
+            layer = ImageOps.exif_transpose(layer).convert("RGBA")
     except Image.DecompressionBombError:
         raise too_many from None
     except (OSError, ValueError, SyntaxError, EOFError):
         raise Invalid("This image is damaged, and cannot be shown.") from None
-    layer.thumbnail((MAX_SIDE, MAX_SIDE))
     image = Image.new("RGB", layer.size, "white")
     image.paste(layer, mask=layer)
     kind = "jpeg" if opened.format == "JPEG" else "png"
@@ -55,6 +59,6 @@ def scaled(content: bytes) -> Scaled:
         if kind == "jpeg":
             image.thumbnail((max(image.size) * 3 // 4,) * 2)
         kind = "jpeg"
-    if image.size != opened.size:
+    if image.size != size:
         about += f", shown at {image.width}x{image.height}"
     return Scaled(encoded.getvalue(), f"image/{kind}", about)

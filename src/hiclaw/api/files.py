@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from hiclaw.api import intake
 from hiclaw.api.context import (
     Books,
     Who,
@@ -95,6 +96,7 @@ async def put(
     write gets 409. `wouldFit`, in bytes, only checks."""
     if project := keys.planned_project(key):
         if would_fit is None:
+            intake.count_text(request, actor)
             await ledger.write(_edit_plan, actor, key, project, await _plan(request))
         return {"key": key}
     expected = file_access.NO_FILE if if_none_match == "*" else _hash_in(if_match)

@@ -19,13 +19,18 @@ from hiclaw.gateway.held_bodies import HeldBodies
 
 # Logging in, stopping and approving must work however full the server is.
 FREE_BYTES, FREE_WEIGHT = 64 << 10, 128 << 10
-_COUNTED = "hiclaw.counted"
+_COUNTED, _SENDER = "hiclaw.counted", "hiclaw.sender"
 
 
 async def read(request: Request, *, is_json: bool = True) -> bytes:
     """For a route that reads its body itself. Streamed bodies are not held, so do not count."""
     request.scope[_COUNTED] = is_json
     return await request.body()
+
+
+def count_text(request: Request, sender: access.Actor) -> None:
+    """For a route that gathers the pieces itself, and knows its caller in its own way."""
+    request.scope.update({_COUNTED: False, _SENDER: sender})
 
 
 class GuardedApp(FastAPI):
@@ -86,6 +91,7 @@ class _Body:
         is_small = self._size <= FREE_BYTES and self._uncounted <= FREE_WEIGHT
         if (is_small and not self._sender) or not self._uncounted:
             return
+        self._sender = self._sender or self._scope.get(_SENDER)
         self._sender = self._sender or (await gateway_caller(Request(self._scope))).actor
         is_admin = access.is_admin(self._sender)
         self._bodies.take(self._sender.name, self._uncounted, self._held, is_admin=is_admin)

@@ -1,7 +1,7 @@
 """Worker packages and templates."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import UploadFile
@@ -12,6 +12,7 @@ from hiclaw.domain import access
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.manifests import Metadata
 from hiclaw.domain.records import Json
+from hiclaw.files.bulky import one_at_a_time
 from hiclaw.files.store import digest
 from hiclaw.files.unzip import MAX_ARCHIVE_BYTES, write_archive
 from hiclaw.operations.library import package_exports, package_imports, templates
@@ -33,13 +34,18 @@ async def upload(
     async with request.form(max_files=1, max_fields=10) as form:
         if not isinstance(file := form.get("file"), UploadFile):
             raise Invalid("Send a multipart form with `name`, and the ZIP as `file`.")
-        name, content = Metadata.parse({"name": form.get("name")}).name, await file.read()
-    package, _ = await asyncio.to_thread(package_imports.examine, content)
+        name = Metadata.parse({"name": form.get("name")}).name
+        content, suggested = await one_at_a_time(_examined, file.file)
     if not dry_run:
         body = await asyncio.to_thread(ledger.bodies.put, content)
         await ledger.write(package_imports.upload, actor, name, body)
     key = package_imports.upload_key(name, digest(content))
-    return {"packageUri": f"oss://{key}", "suggestedName": package.suggested_name}
+    return {"packageUri": f"oss://{key}", "suggestedName": suggested}
+
+
+def _examined(file: BinaryIO) -> tuple[bytes, str | None]:
+    package, _ = package_imports.examine(content := file.read())
+    return content, package.suggested_name
 
 
 @router.get("/workers/{name}/package")

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field, SecretStr
 
+from hiclaw.api import intake
 from hiclaw.api.context import Books, Who
 from hiclaw.domain import access
 from hiclaw.domain.fields import Body, Line, Title
@@ -90,7 +91,7 @@ async def upload(
     """Admin only. Installs the body, which is a ZIP."""
     access.require_admin(actor, "upload a skill")
     return await Installer(ledger, actor, accepted=accept).upload(
-        scope, await request.body(), skill
+        scope, await intake.read(request, is_json=False), skill
     )
 
 

@@ -1,6 +1,7 @@
 """Workers, Managers, Teams and Humans."""
 
 import asyncio
+import json
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -8,8 +9,9 @@ from pydantic import Base64Bytes, Field
 
 from hiclaw.api.context import Books, Who
 from hiclaw.domain import access, manifests
-from hiclaw.domain.errors import Invalid
+from hiclaw.domain.errors import Invalid, TooLarge
 from hiclaw.domain.fields import Body, Text
+from hiclaw.domain.json_weight import MAX_WEIGHT, weight
 from hiclaw.domain.records import Json, Kind
 from hiclaw.domain.specs import SPECS
 from hiclaw.ledger.transaction import Tx
@@ -59,13 +61,16 @@ async def act_on_worker(name: str, action: worker_state.Action, actor: Who, ledg
 
 
 def _documents(body: Apply) -> list[manifests.Document]:
-    documents = []
+    documents, total = [], 0
     for file in body.files:
         found = manifests.parse(file.name, file.content)
         if body.prune and not found:
             # More likely a failed export than a wish to delete what the file used to hold.
             raise Invalid(f"{file.name} holds no resource. Leave it out to prune without it.")
         documents += found
+        total += sum(weight(json.dumps([one.spec, one.metadata]).encode()) for one in found)
+        if total > MAX_WEIGHT:
+            raise TooLarge(f"Together, manifests unfold to at most {MAX_WEIGHT >> 20} MiB.")
     return documents
 
 

@@ -1,6 +1,5 @@
 """Taking in the bytes of a file that is sent in a room."""
 
-import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from hiclaw.domain import chat
 from hiclaw.domain.errors import Refusal
 from hiclaw.domain.records import Json
 from hiclaw.domain.transcript import Image
+from hiclaw.files.bulky import one_at_a_time
 from hiclaw.files.store import BodyStore, Stored
 from hiclaw.operations.messaging.attachments import Upload
 
@@ -27,7 +27,7 @@ async def keep(bodies: BodyStore, name: str, chunks: AsyncIterable[bytes]) -> Up
     body = await bodies.put_stream(within_limit())
     if not images.is_image(bytes(start)):
         return Upload(name, body)
-    return Upload(name, body, await asyncio.to_thread(_for_models, bodies, body))
+    return Upload(name, body, await one_at_a_time(_for_models, bodies, body))
 
 
 def _for_models(bodies: BodyStore, body: Stored) -> Json | None:

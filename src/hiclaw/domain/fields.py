@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
+from math import inf
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -11,19 +12,21 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetCoreSchemaHandler,
     ModelWrapValidatorHandler,
     StringConstraints,
     ValidationError,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
-from pydantic_core import InitErrorDetails, PydanticCustomError
+from pydantic_core import CoreSchema, InitErrorDetails, PydanticCustomError
 
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.records import Json
 from hiclaw.domain.text import storable
 from hiclaw.domain.words import joined, phrase, term
 
+_CHECKED_WHOLE = 500  # items of a list
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?([smhd]) ?")
 
@@ -35,6 +38,21 @@ def _spellings(model: type[BaseModel]) -> dict[str, str]:
     return aliases | {alias: alias for alias in aliases.values()}
 
 
+def _stop_at_first_fault(schema: object) -> None:
+    """In what can be long. Each fault takes a KiB, and a body could have a million."""
+    if not isinstance(schema, dict):
+        return
+    kind, is_long = schema["type"], schema.get("max_length", inf) > _CHECKED_WHOLE
+    if kind == "dict" or (kind == "list" and is_long):
+        schema["fail_fast"] = True
+    for inner in (
+        schema.get("schema"),
+        schema.get("values_schema"),
+        *schema.get("fields", {}).values(),
+    ):
+        _stop_at_first_fault(inner)
+
+
 class Body(BaseModel):
     """Takes camelCase or snake_case, reads null as absent, and refuses unknown fields."""
 
@@ -44,6 +62,14 @@ class Body(BaseModel):
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
     )
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /
+    ) -> CoreSchema:
+        schema = handler(source)
+        _stop_at_first_fault(handler.resolve_ref_schema(schema))
+        return schema
 
     @model_validator(mode="wrap")
     @classmethod

@@ -22,11 +22,17 @@ class JsonWeigher:
         return len(chunk) + VALUE_BYTES * sum(map(outside.count, b"[{:,"))
 
 
+def weight(content: bytes) -> int:
+    weigher = JsonWeigher()
+    return sum(weigher.weigh(content[at : at + _PIECE]) for at in range(0, len(content), _PIECE))
+
+
+def outweighs(content: bytes, most: int) -> bool:
+    return len(content) * (VALUE_BYTES + 1) > most and weight(content) > most
+
+
 def bounded(content: bytes) -> str:
     """The text to parse. As bytes, `json` would also take UTF-16, which weighs wrongly."""
-    if len(content) * (VALUE_BYTES + 1) > MAX_WEIGHT:
-        weigher = JsonWeigher()
-        pieces = (content[at : at + _PIECE] for at in range(0, len(content), _PIECE))
-        if sum(map(weigher.weigh, pieces)) > MAX_WEIGHT:
-            raise ValueError("it has too many values")
+    if outweighs(content, MAX_WEIGHT):
+        raise ValueError("it has too many values")
     return content.decode("utf-8-sig", "surrogatepass")

@@ -7,6 +7,7 @@ from hiclaw.domain.json_weight import VALUE_BYTES
 from hiclaw.gateway.limits import KeyBusy
 
 MAX_FOR_ONE, MAX_FOR_ALL = 128 << 20, 512 << 20
+MAX_FOR_ADMIN = 256 << 20
 
 
 class HeldBodies:
@@ -16,10 +17,10 @@ class HeldBodies:
 
     def take(self, name: str, more: int, held: int, *, is_admin: bool) -> None:
         """For a request that has `held` already. The admin's may be larger, as for an import."""
-        if held + more > MAX_FOR_ONE and not is_admin:
+        if held + more > (largest := MAX_FOR_ADMIN if is_admin else MAX_FOR_ONE):
             raise TooLarge(
                 f"The body has too many values. At {VALUE_BYTES} bytes for each key and value "
-                f"besides its text, it may come to {MAX_FOR_ONE >> 20} MiB."
+                f"besides its text, it may come to {largest >> 20} MiB."
             )
         for taken, most, whose in (
             (self._by_caller[name], MAX_FOR_ONE, "One caller's"),

@@ -5,10 +5,12 @@ from collections.abc import AsyncGenerator
 import aiohttp
 import orjson
 
+from hiclaw.domain.json_weight import outweighs
 from hiclaw.gateway.dialects.base import Counted, Tally
 from hiclaw.gateway.provider import Provider, ProviderError
 
 MAX_REPLY_BYTES = 64 << 20
+MAX_REPLY_WEIGHT = 320 << 20  # enough for a full reply of embeddings
 MAX_LINE_BYTES = 4 << 20
 # A shorter key may be a placeholder, such as `sk-no-key-required`, that a model has cause to write.
 REAL_KEY_CHARS = 20
@@ -39,7 +41,10 @@ class ReplyReader:
             if total > MAX_REPLY_BYTES or (self.is_stream and len(pending) > MAX_LINE_BYTES):
                 raise ProviderError("The provider's reply is past the gateway's size limit.")
         last = bytes(pending)
+        del pending
         if not self.is_stream:
+            if outweighs(last, MAX_REPLY_WEIGHT):
+                raise ProviderError("The provider's reply has too many values for the gateway.")
             self._take(last)
         elif last and not self._tally.finished and not last.rstrip().endswith((b"}", b"]")):
             last = b""  # it broke off within a line

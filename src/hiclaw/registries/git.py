@@ -95,6 +95,8 @@ class Repository:
             why = text.one_line(log.read(2000), 300)
         if "could not read Username" in why or "Authentication failed" in why:
             raise Invalid("The repository does not exist, or needs a login that it accepts.")
+        if "couldn't find remote ref" in why or "not our ref" in why:
+            raise Invalid(f"The repository has no such branch, tag or commit ({why}).")
         raise Unavailable(f"git could not {arguments[0]}: {why}")
 
 

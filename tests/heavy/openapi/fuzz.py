@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.repos import SUBMIT, make_repo
-from tests.support.server import Model, Server, in_turn
+from tests.heavy.openapi.furniture import furnish
+from tests.support.mcp_servers import Service, web_server
+from tests.support.registries import Registry, skill_md
+from tests.support.server import Model, Server
 
 VERSION = "4.32.5"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hiclaw-tests"
@@ -23,41 +25,25 @@ def install():
         subprocess.run([*pip, f"schemathesis=={VERSION}"], check=True)
 
 
-def furnish(server, host):
-    """Real values for parameters and fields, so that requests get past the first look-up."""
-    api = server.api
-    server.hire("ann", in_turn(SUBMIT))
-    api.post("/teams", {"name": "alpha", "leader": {"name": "lead"}, "workers": [{"name": "tom"}]})
-    server.add_person("pat", 1)
-    work = {"title": "A task", "spec": "Do it.", "assignee": "ann"}
-    done, waiting = api.new_task("ann"), api.new_task("ann", reviewer="pat")
-    api.wait_task(waiting, "review", timeout=120)
-    api.post("/schedules", {"name": "ann", "cron": "0 9 1 1 *", "task": work})
-    api.post("/repos", {"name": "ann", "source": str(make_repo(host / "repo", {"a": "a"}))})
-    api.post("/shares", {"name": "ann", "path": str(host / "repo"), "agents": ["ann"]})
-    api.put("/files/shared/knowledge/a.md", content=b"a")
-    tasks, agents = [done, waiting], ["ann", "tom", "lead"]
-    return {
-        "project_id": [api.post("/projects", {"title": "A plan", "tasks": [work]})["id"]],
-        "name": ["ann", "ann", "alpha", "pat", "default"],
-        "room": ["manager", "worker-ann"],
-        "message": [api.say("worker-ann", "Hello")["id"]],
-        "key": ["shared/knowledge/a.md"],
-        "scope": ["agent:ann", "team:alpha", "everyone"],
-        "number": [1],
-        **dict.fromkeys(("task_id", "owner_id", "task"), tasks),
-        **dict.fromkeys(("agent", "worker", "assignee"), agents),
-    }
+def _settings(host, registry):
+    registries = {"SKILLS_API_URL": registry.url, "HICLAW_NACOS_REGISTRY_URI": registry.nacos}
+    return registries | {"HOME": str(host)}
 
 
 def main(folder, *options):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "This needs a network namespace."
     (host := folder / "host").mkdir()
-    with Server(folder, Model(), {"HOME": str(host)}, cwd=host) as server:
-        known = furnish(server, host)
+    with (
+        web_server(Service()) as service,
+        Registry(folder / "registry") as registry,
+        Server(folder, Model(), _settings(host, registry), cwd=host) as server,
+    ):
+        registry.publish("pdf", {"SKILL.md": skill_md("pdf")})
+        known = furnish(server, host, service) | {"url": server.url, "token": server.api.token}
         (folder / "openapi.json").write_text(json.dumps(server.api.get("/openapi.json")))
         env = {
-            "PYTHONPATH": str(INSTALLED),
+            "PYTHONPATH": f"{INSTALLED}{os.pathsep}{Path(__file__).parents[3]}",
+            "STATUSES": str(folder / "statuses"),
             "SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("hooks.py")),
             "KNOWN": json.dumps(known),
             "HOST_FOLDER": str(host),

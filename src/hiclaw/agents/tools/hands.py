@@ -1,6 +1,5 @@
 """A Worker's tools in its sandbox."""
 
-import asyncio
 from typing import Annotated
 
 from pydantic import Field
@@ -13,6 +12,7 @@ from hiclaw.domain.errors import Invalid, TooLarge
 from hiclaw.domain.fields import Prose
 from hiclaw.domain.text import storable
 from hiclaw.domain.transcript import Image
+from hiclaw.files.bulky import one_at_a_time
 from hiclaw.files.store import digest
 from hiclaw.sandbox.stream import GuestError
 
@@ -85,7 +85,7 @@ async def read(workspace: Bench, args: Read) -> str | Seen:
         return f"{args.path} is an image. {NO_VISION}"
     if len(content) == MAX_TEXT_BYTES:
         content = await workspace.sandbox.read(path, images.MAX_FILE_BYTES + 1)
-    scaled = await asyncio.to_thread(images.scaled, content)
+    scaled = await one_at_a_time(images.scaled, content)
     image = Image(hash=await workspace.keep(scaled.content), media_type=scaled.media_type)
     return Seen(f"{args.path} is {scaled.about}.", image)
 

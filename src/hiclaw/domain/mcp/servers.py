@@ -1,21 +1,18 @@
 """What the admin registers, and the connection that it comes to."""
 
-import json
 from importlib import resources
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-import yaml
 from pydantic import Field, model_validator
 
-from hiclaw.domain.errors import Invalid, Refusal, TooLarge
+from hiclaw.domain.errors import Invalid, Refusal
 from hiclaw.domain.fields import Body, Duration, Text, Variable, seconds
-from hiclaw.domain.mcp import openapi, rest
+from hiclaw.domain.mcp import loading, openapi, rest
 from hiclaw.domain.mcp.definitions import Definition, HeaderName, Transport
 from hiclaw.domain.mcp.masking import in_headers, in_url, named_as_secret
 from hiclaw.domain.records import Json
 
 MAX_DOCUMENT_BYTES = 16 << 20
-MAX_VALUES = 1_000_000
 MAX_RESULT_BYTES = 4 << 20
 MAX_CALL_SECONDS = 900
 
@@ -127,13 +124,13 @@ class Registration(Body):
     def _definition(self) -> tuple[Definition | None, list[str]]:
         notes: list[str] = []
         if self.openapi:
-            document, notes = openapi.convert(_load(self.openapi), self.api_url)
+            document, notes = openapi.convert(loading.load(self.openapi), self.api_url)
         elif self.preset:
             preset = resources.files("hiclaw.builtin") / f"mcp-{self.preset}.yaml"
-            document = _load(preset.read_text(encoding="utf-8"))
+            document = loading.load(preset.read_text(encoding="utf-8"))
             document.pop("shared")
         elif self.template:
-            document = _load(self.template)
+            document = loading.load(self.template)
         else:
             return None, notes
         definition = Definition.parse(document)
@@ -170,32 +167,3 @@ def _secrets_in(definition: Definition) -> list[str]:
         securities.append(request.security)
     found += [security.credential for security in securities if security]
     return sorted(set(found))
-
-
-def _load(text: str) -> Json:
-    """YAML or JSON, as plain JSON values."""
-    left = MAX_VALUES
-
-    def plain(value: Any) -> Any:
-        nonlocal left
-        if (left := left - 1) < 0:
-            raise TooLarge(f"The file unfolds to more than {MAX_VALUES:,} values.")
-        if isinstance(value, dict):
-            return {str(key): plain(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(plain, value))
-        return value if isinstance(value, int | float | None) else str(value)
-
-    try:
-        try:
-            document = plain(json.loads(text))
-        except ValueError:
-            document = plain(yaml.safe_load(text))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Invalid(f"Line {line} is not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
-        raise Invalid("The file is not valid YAML, or nests too deeply.") from None
-    if not isinstance(document, dict):
-        raise Invalid("The file must be a YAML or JSON mapping.")
-    return document
