@@ -147,8 +147,9 @@ def _stop(asked: Asked) -> str | None:
         if conversation and conversations.silence(tx, conversation, f"Stopped by {actor.name}."):
             tx.log(actor, "agent.stopped", agent.name, room=asked.room.id)
             stopped.append(agent.name)
-        for task in _in_hand(asked, agent, ("running", "checking", "queued", "waiting", "review")):
-            if tx.one(Task, id=task.id).state != "blocked":
+        for task in _in_hand(asked, agent, OPEN):
+            # One that waits out an outage, or for midnight, would start again by itself.
+            if (task := tx.one(Task, id=task.id)).state != "blocked" or task.retry_at:
                 paused.append(steering.pause(tx, actor, task.id, quiet=True))
                 stopped.append(agent.name)
     names = ", ".join(dict.fromkeys(stopped))
