@@ -51,20 +51,12 @@ def _work(scene):
     order, submit = scene.order, call("submit", summary="It is in the file.")
     if order.kind == "asking" and not scene.calls("ask"):
         return call("ask", question="Which word do you mean?")
-    if order.tokens and len(scene.calls("write")) < 2:
-        return _ramble(scene.asked)
     if any(f"made {order.label}" in result for result in scene.asked.results[-1:]):
         return submit
     if len(scene.asked.results) > 6:
         return call("ask", question="This does not work. What now?")
     make = call("bash", command=order.command)
     return together(make, submit) if scene.serial % 3 == 0 else make
-
-
-def _ramble(asked):
-    """All the output that it is allowed, which takes a tight budget to its edge."""
-    tokens = min(asked.body["max_tokens"], 4000)
-    return call("write", path="notes.txt", content="and " * tokens)
 
 
 def _review(scene):

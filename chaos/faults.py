@@ -29,7 +29,7 @@ class Faults:
     def __init__(self, site, provider, chance, logbook, ask_for_more):
         self._ask_for_more = ask_for_more
         self._site, self._provider, self._chance, self._note = site, provider, chance, logbook.note
-        self._cuts = {name: itertools.cycle(CUTS) for name in site.relays}
+        self._cuts = {name: itertools.cycle(chance.sample(CUTS, len(CUTS))) for name in site.relays}
         self._outages = {"disk full": self._full_disk}
         if site.relays:
             self._outages["database cut"] = lambda: self._cut("database")

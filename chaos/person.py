@@ -86,30 +86,28 @@ class Person:
     def in_console(self, order):
         body = f"Have {order.label} done."
         with suppress(Unsure):
-            self._note("message", body=body, id=self._say("manager", body))
+            said = self.api.once("POST", "/rooms/manager/messages", {"body": body})
+            self._note("message", body=body, id=said.json()["id"])
 
     def file(self, order):
         key, content = f"shared/knowledge/{order.label}.bin", order.word.encode() * 2000
         self.api.must("PUT", f"/files/{key}", content=content)
         self._note("file", key=key, hash=hashlib.sha256(content).hexdigest())
 
-    def _say(self, room, body):
-        return self.api.once("POST", f"/rooms/{room}/messages", {"body": body}).json()["id"]
-
     def step_in(self, provider):
         """Use each control while a Worker's model hangs, and then let it go on."""
-        order, room = self._workload.order(HANGING), f"worker-{HANGING}"
+        order, room = self._workload.order(HANGING), f"/rooms/worker-{HANGING}/messages"
         provider.hanging[order.label] = 0
         task = self.task(order)
         eventually(lambda: provider.hanging[order.label], 120)
         plan = [self._workload.order()]
         said = {}
         for command in ("/status", "/model scripted", "/stop"):
-            said[command] = self._say(room, command)
+            said[command] = self.api.must("POST", room, {"body": command})["id"]
             if command == "/status":
                 self.project(plan)  # confirming it is an approval
         self._note("stepped in", task=task, said=said, plan=plan[0].label)
-        time.sleep(1)
+        time.sleep(2)
         del provider.hanging[order.label]
         self._note("resuming", task=task)
         self.api.must("POST", f"/tasks/{task}/resume")

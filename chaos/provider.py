@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 
 from chaos import conduct
+from chaos.workload import is_on_a_budget
 from hiclaw.demo.scripted_model import Answer, ScriptedModel
 
 MISBEHAVES_ONE_IN, STREAM_FAILS_ONE_IN = 5, 16
@@ -31,7 +32,8 @@ class Provider(ScriptedModel):
         super().__init__(self._answer, key)
         self._orders, self._logbook = orders, logbook
         self._misbehaves = _one_in(MISBEHAVES_ONE_IN, chance)
-        self._fails = _one_in(STREAM_FAILS_ONE_IN, chance)
+        one_of_each = [False, False, True] * len(STREAM_FAULTS)  # early, for a short run's sake
+        self._fails = itertools.chain(one_of_each, _one_in(STREAM_FAILS_ONE_IN, chance))
         self._stream_faults = itertools.cycle(STREAM_FAULTS)
         self._misdeeds, self._read = Counter(), set()
         self.mischief = None
@@ -39,8 +41,10 @@ class Provider(ScriptedModel):
         self.calls = self.open = 0
 
     def count(self, asked, written):
-        counts = super().count(asked, written)
-        _call.get()["tokens"] = sum(counts.values())
+        entry, counts = _call.get(), super().count(asked, written)
+        if entry["greedy"]:  # the most that an honest provider could charge
+            counts = {"prompt_tokens": asked.size, "completion_tokens": asked.body["max_tokens"]}
+        entry["tokens"] = sum(counts.values())
         return counts
 
     async def _complete(self, request):
@@ -66,13 +70,17 @@ class Provider(ScriptedModel):
         entry = _call.get()
         scene = conduct.Scene(asked, self._orders, self.calls)
         entry |= {"agent": asked.agent, "task": scene.task, "read": self._news(asked)}
+        entry["greedy"] = is_on_a_budget(asked.agent, scene.order)
         answer = conduct.proper(scene)
         answer = Answer(answer) if isinstance(answer, str) else answer
         if scene.order and scene.order.label in self.hanging:
             self.hanging[scene.order.label] += 1
             entry["fault"] = "hang"
             return replace(answer, pause=FOR_EVER)
-        if next(self._misbehaves):
+        is_shifty = scene.role == "worker" and scene.order.kind == "shifty"
+        if is_shifty and (misdeed := self.mischief.of_a_shifty_worker(scene)):
+            entry["misdeed"], answer = misdeed
+        elif next(self._misbehaves):
             entry["misdeed"], answer = self._misbehave(scene)
         elif next(self._fails):
             entry["fault"] = next(self._stream_faults)

@@ -18,6 +18,7 @@ from chaos.workload import Workload
 from tests.support.server import PROVIDER_KEY, in_background
 
 ROUNDS_FOR_EACH_STEP_IN = 15
+CALLS_FOR_EACH_JOB = 3  # a little under what they take
 # Longer than the wait before a task tries its provider again.
 IDLE_SECONDS = 3
 # Longer than a lease, so that work which only an expiry can free gets its chance.
@@ -30,7 +31,7 @@ class Run:
         self._chance = self._dice("rounds")
         self._workload = Workload(self._dice("work"), options.tasks)
         self._faults_log = Logbook(self._folder / "faults.jsonl")
-        self._asking, self._asked = ThreadPoolExecutor(1), []
+        self._asking, self._asked, self._released = ThreadPoolExecutor(1), [], 0
 
     def _dice(self, purpose):
         return random.Random(f"{self._options.seed} {purpose}")
@@ -107,12 +108,18 @@ class Run:
             if not waits:
                 return self._feed(share)
             count = len(share) - len(share) // 3
-            target = self._provider.calls + self._chance.randint(1, 2 * count + 1)
+            owed = CALLS_FOR_EACH_JOB * self._released
             self._feed(share, count)
-            wait_for(lambda: self._provider.calls >= target, 3)
+            self._await_calls(max(owed, self._provider.calls) + self._chance.randint(1, count + 1))
             return time.sleep(self._chance.uniform(0, 0.05))
 
         return feed
+
+    def _await_calls(self, target):
+        """Or until they pause. Faults that outran the work would leave its end undisturbed."""
+        while (calls := self._provider.calls) < target:
+            if not wait_for(lambda: self._provider.calls > calls, 0.7):
+                return
 
     def _feed(self, share, count=None):
         def ask(job):
@@ -120,6 +127,7 @@ class Run:
             self._person.do(*job)
 
         self._asked += [self._asking.submit(ask, job) for job in share[:count]]
+        self._released += len(share[:count])
         del share[:count]
 
     def _finish_asking(self):

@@ -3,7 +3,8 @@
 import json
 import shutil
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 import psutil
 
@@ -43,7 +44,9 @@ class Site(Server):
 
     def sandboxes(self):
         """The outermost process of each."""
-        return [p for p in psutil.Process(self.process.pid).children() if _is_named(p, "bwrap")]
+        # Far cheaper than psutil's look at every process, which would slow the run.
+        listed = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
+        return list(filter(None, map(_if_sandbox, listed.split())))
 
     def secrets(self):
         tokens = json.loads((self.data / "matrix/service.yaml").read_text())
@@ -124,11 +127,12 @@ class SharedSite(Site):
             yield listed["path"].rpartition("/")[2], bytes(bucket.get(listed["path"]).bytes())
 
 
-def _is_named(process, name):
-    try:
-        return process.name() == name and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def _if_sandbox(pid):
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(int(pid))
+        if process.name() == "bwrap" and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None
 
 
 def _copy_database(source, target):

@@ -7,7 +7,8 @@ REVIEWER, THRIFTY, HANGING = "rex", "penny", "hank"
 DAILY_TOKENS = {f"agent:{THRIFTY}": 12_000, "team:red": 60_000}
 # Of 40 jobs. A project has six tasks.
 MIX = {
-    "plain": 10,
+    "plain": 9,
+    "shifty": 1,
     "follower": 7,
     "reviewed": 4,
     "shown": 2,
@@ -62,6 +63,11 @@ class Order:
         return self.fields | budget | {"assignee": self.assignee, "reviewer": self.reviewer}
 
 
+def is_on_a_budget(agent, order):
+    """Only the members of Teams have a dash in their names."""
+    return agent == THRIFTY or "-" in agent or bool(order and order.tokens)
+
+
 class Workload:
     """`jobs` are pairs of what the person does and what they do it with."""
 
@@ -110,13 +116,13 @@ class Workload:
             case "reviewed" | "shown":
                 order.reviewer = REVIEWER if kind == "reviewed" else "admin"
             case "tight":
-                order.tokens = chance.randint(7_000, 11_000)
+                order.tokens = chance.randint(8_000, 20_000)
             case "thrifty":
                 order.assignee = THRIFTY
             case "team":
                 order.assignee = chance.choice(list(self.teams))
                 order.parts = [self.order(name) for name in self.teams[order.assignee]]
-                order.tokens = chance.choice([0, chance.randint(15_000, 30_000)])
+                order.tokens = chance.choice([0, chance.randint(30_000, 80_000)])
         self.jobs.append(("task", order))
         return 1
 

@@ -1,6 +1,8 @@
 """Rules on the records: the views agree, Matrix has it all, and nothing is lost or doubled."""
 
+import bisect
 import json
+import math
 import re
 from collections import Counter
 
@@ -10,6 +12,7 @@ from chaos.checker.rules import KILL_IT, NOTHING_HIDDEN, ONE_TRUTH, rule
 STATES = ("waiting", "queued", "running", "checking", "review", "blocked", "failed", "done")
 MOVES = tuple(f"task.{state}" for state in (*STATES, "cancelled"))
 _MARKERS = {"done": "x", "blocked": "!", "failed": "!", "cancelled": "!", "waiting": " "}
+LONG_QUEUE = 50
 _OURS = "io.hiclaw.id"
 
 
@@ -35,7 +38,6 @@ def audit_differs(seen):
 
 @rule(ONE_TRUTH)
 def matrix_differs(seen):
-    """In a message's last text, or in a room's order."""
     latest = {event_id: event["content"]["body"] for event_id, event in seen.matrix.items()}
     for event in seen.matrix.values():
         if new := event["content"].get("m.new_content"):
@@ -46,10 +48,24 @@ def matrix_differs(seen):
     for message in sent:
         if message.body not in latest[message.matrix_id].replace(":hiclaw.local", ""):
             yield f"message {message.seq} reads {latest[message.matrix_id][:80]!r} in Matrix"
-    places = {event_id: place for place, event_id in enumerate(seen.matrix)}
-    for room, messages in grouped(sent, lambda message: message.room).items():
-        if (order := [places[message.matrix_id] for message in messages]) != sorted(order):
-            yield f"{room} is in another order in Matrix"
+
+
+@rule(ONE_TRUTH)
+def out_of_order(seen):
+    """Only a notice or a line of chat may pass others, and only when their queue is long."""
+    by_event = {message.matrix_id: message for message in seen.messages}
+    ours = [pair for pair in seen.matrix.items() if _OURS in pair[1]["content"]]
+    for events in grouped(ours, lambda pair: pair[1]["room_id"]).values():
+        later_deliveries, oldest_later = [], math.inf
+        for event_id, event in reversed(events):
+            delivery = int(event["content"][_OURS].rpartition(".")[2])
+            passed = bisect.bisect(later_deliveries, delivery)
+            later_deliveries.insert(passed, delivery)
+            if message := by_event.get(event_id):
+                may_pass = message.kind in ("notice", "text") and passed >= LONG_QUEUE
+                if message.seq > oldest_later and not may_pass:
+                    yield f"message {message.seq} of {message.room} came before {oldest_later}"
+                oldest_later = min(oldest_later, message.seq)
 
 
 @rule(NOTHING_HIDDEN)

@@ -18,7 +18,7 @@ from chaos.checker.rules import (
 )
 
 # A call that was reserved just before a stop may still reach the model server.
-IN_FLIGHT_SECONDS = 0.5
+IN_FLIGHT_SECONDS = 1.5
 _EVIDENCE_OF_NETWORK = "Incorrect API key"
 
 

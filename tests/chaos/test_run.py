@@ -205,7 +205,7 @@ BREACHES = [
     ("audit_differs", sql("DELETE FROM events WHERE task = :task AND type = 'task.done'")),
     ("matrix_differs", sql("UPDATE messages SET body = body || ' P.S.' WHERE task = :task")),
     (
-        "matrix_differs",
+        "out_of_order",
         sql(
             "UPDATE events SET stream_ordering = -stream_ordering "
             "WHERE json_extract((SELECT json FROM event_json j WHERE j.event_id = events.event_id),"
