@@ -38,6 +38,13 @@ def test_the_toolchain_works(shell):
     assert output.split() == ["compiled", "committed", "42", "npm", "jq", "curl", "python", "hi"]
 
 
+def test_the_hosts_chromium_starts_by_its_usual_name(shell):
+    page = "data:text/html,<script>document.write(6*7)</script>"
+    assert "</script></head><body>42" in shell(
+        f"chromium --headless --dump-dom '{page}' 2>/dev/null"
+    )
+
+
 def test_no_secret_is_in_a_sandbox(server, shell):
     own_files = "find /etc /root /tmp -type f -not -path '*/ssl/*' -not -path '*/fonts/*' -size -9"
     seen = shell(f"env; cat /proc/*/environ /proc/*/cmdline $({own_files})")

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hiclaw.demo.scripted_model import call
+from hiclaw.demo.scripted_model import call, together
 from tests.support.server import eventually, in_turn
 
 SUBMIT = call("submit", summary="Done.")
@@ -220,3 +220,18 @@ def test_nobody_borrows_the_admins_rights_through_a_skill(server, chat, api):
 )
 def test_a_refusal_says_what_to_do_instead(chat, tool, arguments, way_out):
     assert way_out in chat("task-management", tool, **arguments)
+
+
+def test_one_reply_orders_its_tasks_by_their_titles(server, model, api):
+    server.hire("chained", in_turn(call("submit", summary="Done.")))
+    work = {"to": "chained", "spec": "Do it."}
+    both = together(
+        call("delegate", title="Build", **work),
+        call("delegate", title="Test", depends_on=["Build"], **work),
+    )
+    replies = iter([both, "Both are given out."])
+    model.scripts["manager"] = lambda asked: next(replies, "NO_REPLY")
+    api.say("manager", "Build it, then test it.")
+    api.wait_message("manager", "Both are given out.")
+    test, build = api.get("/tasks", assignee="chained")["tasks"]
+    assert api.task(test["id"])["dependsOn"] == [build["id"]]

@@ -5,7 +5,7 @@ from hiclaw.domain.errors import Conflict, Forbidden, LeaseLost
 from hiclaw.domain.records import Event, Task
 from hiclaw.domain.requests import Amendment
 from hiclaw.operations import audit
-from hiclaw.operations.storage import file_access
+from hiclaw.operations.storage import file_access, files
 from hiclaw.operations.transcripts import turns
 from hiclaw.operations.work import dispatch, hand_in, leases, steering, task_views
 from hiclaw.operations.work.hand_in import Verdict
@@ -148,3 +148,14 @@ def test_the_audit_log_says_for_whom_an_agent_acted(books):
     with pytest.raises(Forbidden):
         books.run(audit.search, books.actor("pat"), 10, None, {})
     assert books.find(Task)[0].private
+
+
+def test_only_the_requester_replaces_a_tasks_inputs(books):
+    books.create("Worker", "ann")
+    task_id = books.new_task("ann", inputs={"expected.txt": "old"})
+    change = Amendment(inputs={"expected.txt": "new"})
+    with pytest.raises(Forbidden):
+        books.run(steering.amend, books.actor("manager", person="admin"), task_id, change)
+    books.run(steering.amend, books.admin, task_id, change)
+    assert books.run(files.text_of, f"shared/tasks/{task_id}/base/expected.txt", 99) == "new"
+    assert "changed the inputs" in books.said("worker-ann")[-1]

@@ -78,6 +78,7 @@ class Amendment(Body):
     setup: Text | None = None
     checks: Checks | None = None
     deliverables: Deliverables | None = None
+    inputs: Inputs | None = None
     priority: Priority | None = None
     budget: Budget | None = None
 

@@ -34,6 +34,8 @@ _OWN_CONFIGURATION = {
     "group": "root:x:0:\n",
     "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
     "gitconfig": "[init]\n\tdefaultBranch = main\n",
+    # Debian's launcher fails without this folder, and Chromium's own sandbox cannot nest in ours.
+    "chromium.d/sandbox": 'CHROMIUM_FLAGS="--no-sandbox --disable-dev-shm-usage"\n',
 }
 
 
@@ -135,6 +137,7 @@ class Bubblewrap:
         for name in _CONFIGURATION:
             options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
         for name, content in _OWN_CONFIGURATION.items():
+            (self._folder / name).parent.mkdir(exist_ok=True)
             (self._folder / name).write_text(content)
             options += ["--ro-bind", str(self._folder / name), f"/etc/{name}"]
         return options

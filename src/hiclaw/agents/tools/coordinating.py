@@ -13,7 +13,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid, NotFound
 from hiclaw.domain.fields import Line, Text
 from hiclaw.domain.lifecycle import OPEN
-from hiclaw.domain.records import Json
+from hiclaw.domain.records import Json, Task
 from hiclaw.domain.requests import Amendment, ProjectRequest, Replan, TaskRequest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
@@ -47,7 +47,7 @@ class WorkWithInputs(Work):
 
 
 class Delegate(WorkWithInputs):
-    depends_on: Annotated[list[Line], Field(description="Ids of tasks to wait for")] = []
+    depends_on: Annotated[list[Line], Field(description="Tasks to wait for, by id or title")] = []
     reviewer: Annotated[Line, Field(description="An agent or person who must approve it")] = ""
     setup: Annotated[Text, Field(description="A command to run before the checks")] = ""
     files: Annotated[list[Text], Field(description="Attached or stored files to put in base/")] = []
@@ -75,6 +75,7 @@ class Steer(Arguments):
     text: Annotated[Text, Field(description="The message or advice; for amend, the new spec")] = ""
     to: Line = ""
     checks: list[Text] | None = None
+    inputs: dict[str, str] | None = None
     priority: int | None = None
 
 
@@ -91,12 +92,24 @@ def _if_missing(way_out: str) -> Iterator[None]:
         raise type(refusal)(f"{refusal} {way_out}") from None
 
 
+def _id_of(tx: Tx, actor: Actor, name: str) -> str:
+    """Within one reply, a model knows only the titles of the tasks that it has just given out."""
+    own = {"parent": actor.task} if actor.task else {"origin": actor.conversation}
+    if name.startswith("task-") or not any(own.values()):
+        return name
+    newest = tx.first(Task, title=name.strip(), order="-seq", only="id", **own)
+    return newest.id if newest else name
+
+
 @LedgerTool
 def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     """Give a task to a Worker or Team. The result is reported without your asking."""
     with _if_missing("To hire one, call create_worker first; then delegate again."):
         directory.assignee(tx, actor, args.to)
-    task = tasks.create(tx, actor, TaskRequest.parse(args.as_request()))
+    request = args.as_request()
+    if args.depends_on:
+        request["depends_on"] = [_id_of(tx, actor, name) for name in args.depends_on]
+    task = tasks.create(tx, actor, TaskRequest.parse(request))
     waiting = task_views.waits_for(tx, task)
     held_up = f" It waits for {waiting}." if waiting and waiting != "a free slot" else ""
     return f"Created {task.id} for {task.asked_of}.{held_up}"
@@ -138,7 +151,10 @@ def steer_task(tx: Tx, actor: Actor, args: Steer) -> str:
                 steering.tell(tx, actor, task, args.text)
         case "amend":
             changes = {"spec": args.text or None, "checks": args.checks, "priority": args.priority}
-            task = steering.amend(tx, actor, args.id, Amendment.parse(changes))
+            amendment = Amendment.parse(changes | {"inputs": args.inputs})
+            task = steering.amend(tx, actor, args.id, amendment)
+            changed = ", ".join(amendment.given()) or "nothing"
+            return f"Replaced {changed} of {task.id}, which is {task.state}."
     return f"{task.id} is {task.state}."
 
 

@@ -17,7 +17,8 @@ def publish(tx: Tx, actor: Actor, args: Publish) -> str:
     """Keep a web server running for people, on a copy of `folder`. `command` stays in the
     foreground; `setup` installs its packages."""
     service = publishing.publish(tx, actor, ServiceRequest.parse(args.given()))
-    return f"It is {service['state']} at {service['url']} {service['problem']}".strip()
+    reach = publishing.reach(tx.settings, service["public"])
+    return f"It is {service['state']} at {service['url']} {reach} {service['problem']}".strip()
 
 
 def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:

@@ -20,6 +20,7 @@ from hiclaw.operations.messaging import messages
 from hiclaw.operations.network import egress_rules, services
 from hiclaw.operations.storage import files
 from hiclaw.operations.transcripts import conversations
+from hiclaw.settings import Settings
 
 FILES_SHOWN = 20
 
@@ -58,8 +59,18 @@ def carry_out_approved(tx: Tx, actor: Actor, arguments: Json) -> None:
     release = _Release(**arguments)
     service = _put(tx, actor, release, orjson.loads(tx.bodies.read(release.manifest)))
     if conversation := tx.first(Conversation, id=actor.conversation or ""):
-        told = f"[server] It is published at {services.url_of(tx.settings, service.name)}"
+        address = services.url_of(tx.settings, service.name)
+        told = f"[server] It is published at {address} {reach(tx.settings, release.public)}"
         conversations.deliver(tx, conversation, told, actor.person.name, wakes=False)
+
+
+def reach(settings: Settings, is_public: bool) -> str:
+    """Who can open a service, for the model that will tell a person."""
+    login = "People log in, and programs send `Authorization: Bearer <HiClaw token>`."
+    said = "It needs no login." if is_public else login
+    if settings.services_domain == "localhost":
+        said += " It opens only on the server's machine until HICLAW_SERVICES_DOMAIN is set."
+    return said
 
 
 _Source = tuple[str, str | None, str, list[HandedIn]]  # Worker, task, folder and its files

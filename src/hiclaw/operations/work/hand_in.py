@@ -70,9 +70,7 @@ def ask(tx: Tx, actor: Actor, task_id: str, question: str) -> None:
 def _require_all_read(tx: Tx, actor: Actor, task: Task) -> None:
     conversation = conversations.task_conversation_id(task)
     if actor.account.is_agent and tx.first(Pending, conversation=conversation, from_person=True):
-        raise Conflict(
-            phrase("Not done: a new message came meanwhile. Read it, then call this again.")
-        )
+        raise Conflict(phrase("A new message came meanwhile. Read it and do what it asks first."))
 
 
 def missing_deliverables(task: Task) -> list[str]:

@@ -142,11 +142,11 @@ def amend(tx: Tx, actor: Actor, task_id: str, amendment: Amendment) -> Task:
                 state=term(task.state),
             )
         )
-    changes = amendment.model_dump(exclude_unset=True, exclude={"budget"})
+    changes = amendment.model_dump(exclude_unset=True, exclude={"budget", "inputs"})
     if "checks" in changes:
         changes["checks"] = registry.checks_set_by(tx, actor, task.repo, changes["checks"])
     changes = {name: value for name, value in changes.items() if getattr(task, name) != value}
-    binding = changes.keys() - {"priority", "title"}
+    binding = changes.keys() - {"priority", "title"} | ({"inputs"} if amendment.inputs else set())
     if binding and actor.account.is_agent and actor.name != task.requester:
         raise Forbidden(
             phrase("Only its requester or a person can change what {task} asks for.", task=task.id)
@@ -156,6 +156,7 @@ def amend(tx: Tx, actor: Actor, task_id: str, amendment: Amendment) -> Task:
         task = tx.change(task, updated_at=tx.now, **changes)
         tx.signal("files", keys.task_folder(task.id))
         tasks.note_plan_change(tx, actor, task.project, f"changed {task.id}: {', '.join(changes)}")
+    tasks.put_inputs(tx, actor, task, amendment.inputs or {})
     if binding:
         task = _restate(tx, actor, task, sorted(binding))
     if amendment.budget:

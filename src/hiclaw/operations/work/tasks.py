@@ -38,6 +38,13 @@ def new_id(tx: Tx, prefix: str) -> str:
     return f"{prefix}-{datetime.fromtimestamp(tx.now, UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
+def put_inputs(tx: Tx, actor: Actor, task: Task, inputs: dict[str, str]) -> None:
+    for path, content in inputs.items():
+        key = keys.task_folder(task.id) + keys.INPUTS + path.removeprefix(keys.INPUTS)
+        body, is_script = tx.bodies.put(content.encode()), content.startswith("#!")
+        files.write(tx, actor.name, Change(keys.checked(key), 0, body.hash, body.size, is_script))
+
+
 def note_plan_change(tx: Tx, actor: Actor, project_id: str | None, change: str) -> None:
     if project_id:
         project = tx.one(Project, id=project_id)
@@ -102,10 +109,7 @@ def _record(
     )
     for needed in needs:
         tx.add(Dependency(task.id, needed))
-    for path, content in request.inputs.items():
-        key = keys.task_folder(task.id) + keys.INPUTS + path.removeprefix(keys.INPUTS)
-        body, is_script = tx.bodies.put(content.encode()), content.startswith("#!")
-        files.write(tx, actor.name, Change(keys.checked(key), 0, body.hash, body.size, is_script))
+    put_inputs(tx, actor, task, request.inputs)
     attachments.copy_inputs(tx, actor, task, request.files)
     uploads.place(tx, actor, task, request.uploads)
     shares.want(tx, actor, task, request.shares)
