@@ -49,6 +49,7 @@ class Sender:
         self._uncertain: set[str] = set()
         self._failures: dict[str, int] = {}
         self._edited_at: dict[str, float] = {}
+        self._timers: dict[str, asyncio.TimerHandle] = {}
         self._woken = asyncio.Event()
 
     async def run(self) -> None:
@@ -72,6 +73,14 @@ class Sender:
         self._owed[priority][room] = None
         self._woken.set()
 
+    def _owe_later(self, seconds: float, room: str, priority: int) -> None:
+        """One timer for a room, or each message of an outage would start retries of its own."""
+        if earlier := self._timers.get(room):
+            earlier.cancel()
+        self._timers[room] = asyncio.get_running_loop().call_later(
+            seconds, self._owe, room, priority
+        )
+
     def _most_urgent(self) -> str:
         for priority, rooms in self._owed.items():
             if len(self._busy) < ROOMS_AT_ONCE[priority]:
@@ -83,14 +92,13 @@ class Sender:
         return ""
 
     async def _serve(self, room: str) -> None:
-        later = asyncio.get_running_loop().call_later
         try:
             job = await self._ledger.read(outbox.next_job, room)
             if job is None:
                 return
             too_soon = self._edited_at.get(room, 0) + EDIT_INTERVAL - time.monotonic()
             if job.delivery.action == "edit" and too_soon > 0:
-                later(too_soon, self._owe, room, BACKGROUND)
+                self._owe_later(too_soon, room, BACKGROUND)
                 return
             event_id, body = await self._deliver_or_drop(job)
             priority = await self._ledger.write(outbox.finish, job, event_id, body)
@@ -103,7 +111,7 @@ class Sender:
             failures = self._failures[room] = self._failures.get(room, 0) + 1
             if not isinstance(error, UNREACHABLE):
                 log.warning("a Matrix delivery failed", room=room, error=repr(error))
-            later(min(0.1 * 2 ** min(failures, 10), 15), self._owe, room, NORMAL)
+            self._owe_later(min(0.1 * 2 ** min(failures, 10), 15), room, NORMAL)
         finally:
             self._busy.discard(room)
             self._woken.set()

@@ -5,10 +5,11 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hiclaw.domain.blueprints import Blueprint, Layer
@@ -90,7 +91,10 @@ class Bubblewrap:
             unless_started.pop_all()
 
         async def destroy() -> str:
-            process.kill()
+            # The whole group: a child that is still being set up would wait for ever.
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
             return await asyncio.to_thread(_clean_up, process, scratch, entrances)
 
         return Started(reader, writer, destroy, mounted)
