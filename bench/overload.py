@@ -19,8 +19,8 @@ SAMPLES, MODEL_SECONDS = 7, 1
 
 
 async def _script(asked):
-    if asked.agent == "manager":
-        return f"I heard {asked.heard}"
+    if "submit" not in asked.tools:
+        return f"Answer {asked.step}."
     await asyncio.sleep(MODEL_SECONDS)
     return call("submit", summary="Done.")
 

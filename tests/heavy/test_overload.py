@@ -26,8 +26,8 @@ class Crowded:
         if self.open >= CALLS:
             self.refused += 1
             return Answer("Too many requests at once.", status=429)
-        if asked.agent == "manager":
-            return f"I heard {asked.heard}"
+        if asked.agent not in (*CROWD, "solo"):
+            return "An answer."
         self.open += 1
         self.served.append(asked.agent)
         try:
@@ -77,7 +77,7 @@ def test_people_are_served_while_tasks_hold_everything(server):
     with MatrixUser(server.url, "admin", server.password) as client:
         desk = client.room("Manager: default")
         client.send(desk, "a question")
-        client.wait_event(desk, "I heard [admin] a question")
+        client.wait_event(desk, "An answer.")
     api.say("worker-wary", "Run it")
     (approval,) = eventually(lambda: api.get("/approvals")["approvals"], 60)
     api.say("worker-wary", f"/approve {approval['id']}")
@@ -101,7 +101,7 @@ def test_a_provider_that_only_refuses_fails_no_task_and_no_chat(server):
     eventually(lambda: provider.refused >= SLOTS - CALLS, 60)
     api.say("manager", "a question")
     provider.end(2)
-    api.wait_message("manager", "I heard [admin] a question", 120)
+    api.wait_message("manager", "An answer.", 120)
     provider.end(1000)
     eventually(lambda: count(server, "done") == 2 * len(CROWD), 240, 0.5)
     assert not api.get("/audit", type="task.blocked")["events"]

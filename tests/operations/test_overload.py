@@ -2,8 +2,11 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
+import aiohttp
 import pytest
+from aiohttp import web
 
 from hiclaw.control.dispatcher import Dispatcher
 from hiclaw.domain import guards
@@ -16,10 +19,13 @@ from hiclaw.ledger import write_queue
 from hiclaw.ledger.batches import Write
 from hiclaw.ledger.database import Ledger
 from hiclaw.matrix import outbox
+from hiclaw.matrix.client import MatrixClient
+from hiclaw.matrix.sender import Sender
 from hiclaw.operations import audit
 from hiclaw.operations.messaging import chat, messages
 from hiclaw.operations.spending import spend
 from hiclaw.operations.work import dispatch, steering, tasks
+from tests.support.mcp_servers import web_server
 
 ANN, BEN = Party("ann", None), Party("ben", None)
 
@@ -215,3 +221,35 @@ def test_a_reply_never_passes_what_it_answers(office):
     third = office.find(Message, room="worker-ada", body="2")[0].seq
     office.run(chat.say, office.admin, "worker-ada", "Hello", reply_to=third)
     assert [send_next(office) for _ in range(5)] == ["0", "1", "2", "Hello", "3"]
+
+
+async def test_a_homeserver_that_is_down_costs_one_timer_a_room(books, monkeypatch):
+    async def down(request):
+        return web.json_response({}, status=503)
+
+    loop, serving, timers = asyncio.get_running_loop(), asyncio.Event(), asyncio.Queue()
+    call_later, ledger, begun = loop.call_later, Ledger(books.settings), []
+
+    def note(seconds, callback, *arguments, **options):
+        is_retry = arguments[:1] == ("manager",)
+        timer = call_later(600 if is_retry else seconds, callback, *arguments, **options)
+        if is_retry:
+            timers.put_nowait(timer)
+        return timer
+
+    monkeypatch.setattr(loop, "call_later", note)
+    serving.set()
+    with web_server(down) as url:
+        homeserver = SimpleNamespace(url=url, domain="hiclaw.local", prefix="", as_token="token")
+        async with aiohttp.ClientSession() as session, asyncio.timeout(60):
+            sender = Sender(ledger, MatrixClient(homeserver, session), serving, None)
+            sending = asyncio.create_task(sender.run())
+            for _ in range(10):
+                begun.append(await timers.get())
+                await ledger.write(messages.post, books.admin, "manager", "Hello")
+            begun.append(await timers.get())
+            sending.cancel()
+            await asyncio.wait([sending])
+    await ledger.close()
+    assert [timer.cancelled() for timer in begun] == [True] * 10 + [False]
+    assert len(books.find(Delivery, action="send")) >= 10

@@ -44,7 +44,7 @@ def _with_work(server, host, source, service):
     writing, approvals = _approvals(server)
     remakes = _remakes(server, source, service, "gone")
     remakes["/services/{name}"] = [("POST", "/services", {"json": published | {"port": 8001}})]
-    sent = [api.post("/rooms/worker-ann/files?name=a", content=b"a")["id"] for _ in range(20)]
+    sent = [api.post("/rooms/worker-ann/files?name=a", content=b"a")["id"] for _ in range(200)]
     everywhere = {
         "project_id": [project, api.post("/projects", {"title": "A plan", "tasks": [WORK]})["id"]],
         "project": [project],
