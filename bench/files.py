@@ -62,6 +62,7 @@ def _moved_while_idle(server):
     def total():
         return sum(p.io_counters().read_chars + p.io_counters().write_chars for p in guests)
 
+    time.sleep(1)  # the guest checks its limits once more, 0.1 s after a command
     before = total()
     time.sleep(IDLE_SECONDS)
     return (total() - before) // 1024

@@ -55,10 +55,15 @@ MAX_BODY_BYTES = 2 << 20
 def for_sandboxes(services: Services) -> FastAPI:
     """The gateway, and the API without logins, Matrix or the routes that take secrets."""
     app = GuardedApp(
-        title="HiClaw", version=VERSION, openapi_url=None, max_body_size=MAX_BODY_BYTES
+        title="HiClaw",
+        version=VERSION,
+        openapi_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.services = services
     app.include_router(models.router)
+    app.direct = models.router.routes
     app.include_router(mcp.gateway_router)
     app.include_router(repos.gateway_router)
     app.include_router(repos.router, prefix=API_PREFIX)

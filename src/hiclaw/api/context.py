@@ -97,7 +97,7 @@ async def gateway_caller(request: Request) -> Caller:
     if from_sandbox := sandbox_caller(request):
         return from_sandbox
     secret = request.headers.get("x-api-key") or secret_of(request)
-    return Caller(await (await ledger_of(request)).peek(credentials.authenticate, secret))
+    return Caller(await (await ledger_of(request)).peek_along(credentials.authenticate, secret))
 
 
 async def caller(request: Request) -> Actor:

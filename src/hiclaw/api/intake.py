@@ -3,11 +3,16 @@
 FastAPI reads and parses a body before it asks who sent it, so this stands in front of it.
 """
 
+from collections.abc import Awaitable, Sequence
 from functools import partial
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import JSONResponse
-from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
+from fastapi.routing import APIRoute
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY, RequestBodyLimitMiddleware
+from starlette.middleware.errors import ServerErrorMiddleware
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hiclaw.api import admission
@@ -34,9 +39,37 @@ def count_text(request: Request, sender: access.Actor) -> None:
 
 
 class GuardedApp(FastAPI):
+    # Included routes at fixed paths that take only the request. Their POSTs keep every guard, and
+    # skip FastAPI's routing and injection, which would cost a fifth of a model call.
+    direct: Sequence[BaseRoute] = ()
+
     def build_middleware_stack(self) -> ASGIApp:
         """Middleware that is added would sit inside the size limit, and miss its refusal."""
-        return admission.in_front_of(partial(_guard, super().build_middleware_stack()))
+        usual = super().build_middleware_stack()
+        bare = {
+            route.path: self._stack_of(route)
+            for route in self.direct
+            if isinstance(route, APIRoute) and route.methods == {"POST"}
+        }
+
+        def choose(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+            app = bare.get(scope["path"], usual) if scope.get("method") == "POST" else usual
+            return app(scope, receive, send)
+
+        return admission.in_front_of(partial(_guard, choose))
+
+    def _stack_of(self, route: APIRoute) -> ASGIApp:
+        async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+            response = await route.endpoint(Request(scope, receive, send))
+            await response(scope, receive, send)
+
+        expected = dict(self.exception_handlers)
+        unexpected = expected.pop(Exception)
+        assert route.max_body_size
+        limited = RequestBodyLimitMiddleware(
+            ExceptionMiddleware(answer, expected), route.max_body_size
+        )
+        return ServerErrorMiddleware(limited, unexpected)
 
 
 async def _guard(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:

@@ -14,7 +14,9 @@ class JsonWeigher:
         self._escape = b""
 
     def weigh(self, chunk: bytes) -> int:
-        plain = (self._escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        plain = self._escape + chunk
+        if b"\\" in plain:
+            plain = plain.replace(b"\\\\", b"").replace(b'\\"', b"")
         self._escape = b"\\" if plain.endswith(b"\\") else b""
         pieces = plain.split(b'"')
         outside = b"".join(pieces[self._in_string :: 2])

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import Context, ContextVar, copy_context
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 import structlog
@@ -81,6 +81,7 @@ class Ledger:
         self._writes = WriteQueue()
         self._gathered: list[tuple[Context, Write]] = []
         self._is_full, self._impatient = False, threading.Event()
+        self._peeks: dict[object, asyncio.Task[Any]] = {}
         self._writer = threading.Thread(target=self._write_batches, name="ledger", daemon=True)
         self._writer.start()
 
@@ -123,6 +124,18 @@ class Ledger:
     ) -> T:
         """A cheaper `read` for a few look-ups by key, which may each see a later commit."""
         return await self._database.peek(lambda tx: query(tx, *args, **kwargs))
+
+    async def peek_along(self, query: Callable[[Tx, E], T], key: E) -> T:
+        """One `peek` for all the tasks that ask for this key before it starts."""
+
+        async def look() -> T:
+            del self._peeks[query, key]
+            return await self.peek(query, key)
+
+        if (query, key) not in self._peeks:
+            self._peeks[query, key] = asyncio.create_task(look())
+        found: T = await asyncio.shield(self._peeks[query, key])
+        return found
 
     def stop_waiting(self) -> None:
         """From now on an outage fails reads and writes, so that the server can stop."""
