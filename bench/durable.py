@@ -1,4 +1,4 @@
-"""Tasks through the ledger alone, one at a time, beside LangGraph's checkpoints."""
+"""Tasks through the ledger alone, one at a time, beside LangGraph's and DBOS's checkpoints."""
 
 import subprocess
 import tempfile
@@ -26,9 +26,14 @@ ROOT = Path(__file__).parents[1]
 def three_steps():
     with tempfile.TemporaryDirectory() as folder:
         ours = uvloop.run(_tasks_a_second(Path(folder)))
-        program = [ROOT / ".bench/langgraph/bin/python", ROOT / "bench/peers/langgraph_tasks.py"]
-        peer = float(subprocess.check_output([*program, folder, str(RUNS)], env={}))
-    yield Row("Durable tasks, one at a time", ours, "/s", peer, times=3, more_is_better=True)
+        langgraph, dbos = _of_peer("langgraph", folder), _of_peer("dbos", folder)
+    yield Row("Durable tasks, one at a time", ours, "/s", langgraph, times=3, more_is_better=True)
+    yield Row("The same beside DBOS", ours, "/s", dbos, more_is_better=True)
+
+
+def _of_peer(name, folder):
+    program = [ROOT / f".bench/{name}/bin/python", ROOT / f"bench/peers/{name}_tasks.py"]
+    return float(subprocess.check_output([*program, folder, str(RUNS)], env={}))
 
 
 async def _tasks_a_second(folder):

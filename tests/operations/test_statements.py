@@ -64,3 +64,19 @@ async def test_neighbours_run_as_one_list_and_a_bad_entry_fails_alone(tmp_path):
     kept = await ledger.read(Tx.find, Meter, order="scope")
     assert [meter.tokens for meter in kept] == [1, 2, 3, 5]
     await ledger.close()
+
+
+async def test_a_look_up_is_shared_only_by_those_who_asked_before_it_began(tmp_path):
+    ledger, asked = Ledger(Settings(data_dir=tmp_path)), []
+
+    def count(tx, scope):
+        asked.append(scope)
+        return tx.count(Meter, scope=scope)
+
+    leaves, *stay = [asyncio.create_task(ledger.peek_along(count, scope)) for scope in "aaab"]
+    await asyncio.sleep(0)
+    leaves.cancel()
+    assert (await asyncio.gather(*stay), sorted(asked)) == ([0, 0, 0], ["a", "b"])
+    await ledger.write(Tx.add, Meter("a"))
+    assert await ledger.peek_along(count, "a") == 1
+    await ledger.close()
