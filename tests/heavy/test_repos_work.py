@@ -208,6 +208,35 @@ def test_dependants_and_follow_ups_build_on_a_result(server, api, added):
     assert shown.split() == ["step", "step", "step", "x"]
 
 
+def test_a_follow_up_that_pushes_and_is_cancelled_loses_nothing(server, api, added):
+    source = added("abandoned", {"a": ""})
+    push = "touch half; git add half; git commit -qm Half; git push origin HEAD"
+    steps = bash("touch first"), SUBMIT, bash(push), call("ask", question="?")
+    steps = [*steps, bash("touch later"), SUBMIT]
+    server.hire("quitter", lambda _: steps.pop(0))
+    first = api.new_task("quitter", repo="abandoned")
+    api.wait_task(first, "done")
+    delivered(api, first)
+    branch = f"hiclaw/{first}"
+
+    def names(ref):
+        return git(source, "ls-tree", "--name-only", ref).split()
+
+    git(source, "checkout", "-q", branch)
+    commit(source, {"mine": "x"})
+    git(source, "checkout", "-q", "main")
+    dropped = api.post(f"/tasks/{first}/message", {"body": "More."})["id"]
+    api.wait_task(dropped, "blocked")
+    api.post(f"/tasks/{dropped}/cancel")
+    server.cli("repo", "merge", first)
+    assert names("main") == ["a", "first"]
+    assert names(branch) == ["a", "first", "half", "mine"]
+    later = api.post(f"/tasks/{first}/message", {"body": "Other."})["id"]
+    api.wait_task(later, "done")
+    delivered(api, later)
+    assert names(branch) == ["a", "first", "later", "mine"]
+
+
 def test_a_retried_follow_up_keeps_what_a_later_one_delivered(server, api, added):
     source = added("overtaken", {"a": ""}, checks=["test ! -e bad"])
     commands = ["touch first", "touch retried bad", "touch later", "rm bad"]

@@ -3,7 +3,8 @@
 import pytest
 
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound
-from hiclaw.domain.repo_records import Branch, Checkout, Repository
+from hiclaw.domain.records import Task
+from hiclaw.domain.repo_records import Checkout, Repository
 from hiclaw.domain.requests import Amendment
 from hiclaw.operations.repos import branches, registry, results
 from hiclaw.operations.staff import resources
@@ -74,9 +75,9 @@ def test_the_approval_of_a_merge_names_all_that_comes_with_it(books):
     chain = []
     for commit in "abc":
         chain.append(task_id := books.new_task("ann", repo="shop", dependsOn=chain[-1:]))
-        name = books.run(branches.begin, books.task(task_id), "0", "").branch
+        books.run(branches.begin, books.task(task_id), "0", "")
         books.run(lambda tx, c=commit: tx.change(tx.one(Checkout, task=chain[-1]), commit=c))
-    books.run(lambda tx: tx.change(tx.one(Branch, name=name), commit="c" * 40, final=True))
+    books.run(lambda tx: tx.change(tx.one(Task, id=chain[-1]), state="done"))
     with pytest.raises(NeedsApproval) as need:
         books.run(results.merge, books.actor("manager", person="admin"), chain[-1])
     assert all(f"`hiclaw repo diff {task_id}`" in need.value.summary for task_id in chain)

@@ -70,9 +70,16 @@ def builds_on(tx: Tx, task: Task) -> list[Checkout]:
 
 def added_by_people(tx: Tx, repo: Repository, task: Task) -> list[str]:
     """What someone else pushed to the branch that a follow-up carries on."""
-    branch = tx.first(Branch, repo=repo.name, name=name_for(tx, _chain(tx, task)[-1]))
+    top = _chain(tx, task)[-1]
+    branch = tx.first(Branch, repo=repo.name, name=name_for(tx, top))
     tip = branch and repo.refs.get(repos.HEADS + branch.name)
-    return [tip] if branch and tip and tip not in branch.sent else []
+    if not (branch and tip) or tip == branch.delivered:
+        return []
+    if tip not in branch.sent:
+        return [tip]
+    # A follow-up that never finished has pushed over it, and this one will push over that.
+    tried = tuple(other.id for other in tx.find(Task, revises=top.revises or "", only="id"))
+    return [checkout.start for checkout in tx.find(Checkout, task=tried, branch=branch.name)]
 
 
 def finished_meanwhile(tx: Tx, checkout: Checkout) -> list[Checkout]:

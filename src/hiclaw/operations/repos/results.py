@@ -17,12 +17,15 @@ MERGE = "merge_result"
 RETRY_SECONDS = (5, 30, 120, 600, 3600)
 
 
-def send(tx: Tx, branch: Branch, **changes: object) -> Branch:
+def send(tx: Tx, branch: Branch, *, final: bool) -> Branch:
     """Have the branch delivered. The intent commits with whatever caused it."""
-    commit = changes.get("commit", branch.commit)
-    sent = [*branch.sent, commit][-branches.MOST_SENT_KEPT :]
+    sent = [*branch.sent, branch.commit][-branches.MOST_SENT_KEPT :]
+    return _owe(tx, tx.change(branch, sent=sent, final=final))
+
+
+def _owe(tx: Tx, branch: Branch) -> Branch:
     tx.signal("repos")
-    return tx.change(branch, guard=(), sent=sent, due_at=tx.now, tries=0, problem="", **changes)
+    return tx.change(branch, due_at=tx.now, tries=0, problem="")
 
 
 def finish_project(tx: Tx, project_id: str) -> None:
@@ -83,36 +86,29 @@ def record_delivery(tx: Tx, branch: Branch, pull_request: str) -> None:
             if url
             else phrase("{merge} takes it into the default branch.", merge=merge)
         )
-        _tell(
-            tx,
-            branch,
-            "done",
-            phrase(
-                "The result is on {branch} in {repo}. {onward}",
-                branch=text.code(branch.name),
-                repo=branch.repo,
-                onward=onward,
-            ),
+        body = phrase(
+            "The result is on {branch} in {repo}. {onward}",
+            branch=text.code(branch.name),
+            repo=branch.repo,
+            onward=onward,
         )
+        _tell(tx, branch, "done", body)
 
 
 def record_merge(tx: Tx, branch: Branch) -> None:
     if current := _unsettled(tx, branch):
-        due_at = None if branch.commit in (branch.merging, branch.delivered) else tx.now
+        has_moved = branch.commit not in (branch.merging, branch.delivered)
+        due_at = tx.now if has_moved and (branch.final or branch.project) else None
         tx.change(current, merged=branch.merging, merging="", due_at=due_at, problem="")
         tx.log(SERVER, "repo.merged", branch.repo, task=branch.task, commit=branch.merging)
         default = text.code(tx.one(Repository, name=branch.repo).default_branch)
-        _tell(
-            tx,
-            branch,
-            "done",
-            phrase(
-                "{branch} is merged into {default} of {repo}.",
-                branch=text.code(branch.name),
-                default=default,
-                repo=branch.repo,
-            ),
+        body = phrase(
+            "{branch} is merged into {default} of {repo}.",
+            branch=text.code(branch.name),
+            default=default,
+            repo=branch.repo,
         )
+        _tell(tx, branch, "done", body)
 
 
 def record_failure(tx: Tx, branch: Branch, problem: str) -> None:
@@ -125,17 +121,13 @@ def record_failure(tx: Tx, branch: Branch, problem: str) -> None:
     tx.log(SERVER, "repo.delivery_failed", branch.repo, task=branch.task, problem=problem)
     name, why = text.code(branch.name), text.block(problem)
     if branch.merging:
-        _tell(
-            tx,
-            branch,
-            "failed",
-            phrase(
-                "{name} was not merged, and {repo} is unchanged.\n\n{why}",
-                name=name,
-                repo=branch.repo,
-                why=why,
-            ),
+        body = phrase(
+            "{name} was not merged, and {repo} is unchanged.\n\n{why}",
+            name=name,
+            repo=branch.repo,
+            why=why,
         )
+        _tell(tx, branch, "failed", body)
     elif not again or not branch.tries:
         retry = text.code(f"hiclaw repo deliver {owner_of(tx, branch).id}")
         onward = (
@@ -143,18 +135,14 @@ def record_failure(tx: Tx, branch: Branch, problem: str) -> None:
             if again
             else phrase("{retry} tries again.", retry=retry)
         )
-        _tell(
-            tx,
-            branch,
-            "failed",
-            phrase(
-                "Delivering {name} to {repo} failed. {onward}\n\n{why}",
-                name=name,
-                repo=branch.repo,
-                onward=onward,
-                why=why,
-            ),
+        body = phrase(
+            "Delivering {name} to {repo} failed. {onward}\n\n{why}",
+            name=name,
+            repo=branch.repo,
+            onward=onward,
+            why=why,
         )
+        _tell(tx, branch, "failed", body)
 
 
 def find(tx: Tx, actor: Actor, owner_id: str) -> tuple[Branch, Checkout | None]:
@@ -171,64 +159,65 @@ def find(tx: Tx, actor: Actor, owner_id: str) -> tuple[Branch, Checkout | None]:
     raise NotFound(f"{owner_id} has handed in no change to a repository.")
 
 
-def _result(tx: Tx, actor: Actor, owner_id: str) -> Branch:
+def _result(tx: Tx, actor: Actor, owner_id: str) -> tuple[Branch, Checkout | None]:
+    """A task's result outlasts what an unfinished follow-up does to its branch."""
     branch, checkout = find(tx, actor, owner_id)
     registry.named(tx, actor, branch.repo)
     if checkout and checkout.target:
         raise Conflict(f"{owner_id} is delivered as part of {checkout.target}.")
-    if checkout and branch.task != owner_id:
+    is_done = tx.count(Task, id=owner_id, state="done") if checkout else branch.final
+    if is_done and checkout and branch.task != owner_id:
         raise Conflict(f"{branch.task} has followed up on {owner_id}. Name that task.")
-    if not branch.final:
+    if not is_done or (checkout or branch).commit == branch.start:
         raise Conflict(f"{owner_id} is not finished, or it changed nothing.")
     if actor.person.name != owner_of(tx, branch).person and actor.person.role != "admin":
         raise Forbidden(f"Only the person whom {owner_id} is for, or the admin, can do that.")
-    return branch
+    return branch, checkout
 
 
 def deliver_again(tx: Tx, actor: Actor, owner_id: str) -> Json:
+    branch, checkout = _result(tx, actor, owner_id)
+    if not branch.final:
+        raise Conflict(f"A follow-up has moved {branch.name} on. {owner_id} can still be merged.")
     tx.log(actor, "repo.delivery_asked", owner_id)
-    return delivery(send(tx, _result(tx, actor, owner_id)), None)
+    return delivery(_owe(tx, branch), checkout)
 
 
 def merge(tx: Tx, actor: Actor, owner_id: str, bound: Json | None = None) -> Json:
-    branch = _result(tx, actor, owner_id)
-    repo = tx.one(Repository, name=branch.repo)
-    asked = {"id": owner_id, "commit": branch.commit, "into": repo.default_branch}
+    branch, checkout = _result(tx, actor, owner_id)
+    repo, commit = tx.one(Repository, name=branch.repo), (checkout or branch).commit
+    asked = {"id": owner_id, "commit": commit, "into": repo.default_branch}
     if bound not in (None, asked):
         raise Conflict(
             phrase("{branch} has changed since this was asked. Ask again.", branch=branch.name)
         )
-    if branch.commit in (branch.merged, branch.merging):
-        return delivery(branch, None)
+    if commit in (branch.merged, branch.merging):
+        return delivery(branch, checkout)
     if not access.is_admin(actor) and not actor.approved:
-        is_local = repos.parse_source(repo.source).kind == "local"
-        tree = (
-            phrase(", and update its working tree if that branch is checked out")
-            if is_local
-            else ""
+        raise NeedsApproval(MERGE, asked, _merge_summary(tx, repo, branch, commit))
+    tx.log(actor, "repo.merge_asked", repo.name, task=branch.task, commit=commit)
+    return delivery(_owe(tx, tx.change(branch, merging=commit)), checkout)
+
+
+def _merge_summary(tx: Tx, repo: Repository, branch: Branch, commit: str) -> str:
+    is_local = repos.parse_source(repo.source).kind == "local"
+    tree = phrase(", and update its working tree if that branch is checked out") if is_local else ""
+    first, *earlier = [text.code(f"hiclaw repo diff {one}") for one in _parts(tx, branch)]
+    summary = phrase(
+        "merge {what} into the default branch of {repo}{tree}. See {first}",
+        what=phrase("{branch} at {commit}", branch=text.code(branch.name), commit=commit[:12]),
+        repo=repo.name,
+        tree=tree,
+        first=first,
+    )
+    if earlier:
+        summary += phrase(
+            ". The results that it builds on come with it: {earlier}",
+            earlier=", ".join(earlier[:20]),
         )
-        what = phrase(
-            "{branch} at {commit}", branch=text.code(branch.name), commit=branch.commit[:12]
-        )
-        first, *earlier = [text.code(f"hiclaw repo diff {one}") for one in _parts(tx, branch)]
-        summary = phrase(
-            "merge {what} into the default branch of {repo}{tree}. See {first}",
-            what=what,
-            repo=repo.name,
-            tree=tree,
-            first=first,
-        )
-        if earlier:
-            summary += phrase(
-                ". The results that it builds on come with it: {earlier}",
-                earlier=", ".join(earlier[:20]),
-            )
-            summary += (
-                phrase(" and {count} more", count=len(earlier) - 20) if len(earlier) > 20 else ""
-            )
-        raise NeedsApproval(MERGE, asked, summary)
-    tx.log(actor, "repo.merge_asked", repo.name, task=branch.task, commit=branch.commit)
-    return delivery(send(tx, branch, merging=branch.commit), None)
+    if len(earlier) > 20:
+        summary += phrase(" and {count} more", count=len(earlier) - 20)
+    return summary
 
 
 def _parts(tx: Tx, branch: Branch) -> list[str]:
@@ -251,9 +240,10 @@ def merge_approved(tx: Tx, actor: Actor, arguments: Json) -> None:
 
 
 def delivery(branch: Branch, checkout: Checkout | None) -> Json:
+    commits = (branch.commit, checkout.commit) if checkout else (branch.commit,)
     states = {
         "merging": branch.merging,
-        "merged": branch.merged == branch.commit or (checkout and checkout.merged_at),
+        "merged": branch.merged in commits or (checkout and checkout.merged_at),
         "failed": branch.problem,
         "pending": branch.due_at,
         "delivered": branch.delivered == branch.commit,
