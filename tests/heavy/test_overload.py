@@ -85,7 +85,7 @@ def test_people_are_served_while_tasks_hold_everything(server):
     assert (count(server, "done"), len(provider.served)) == (0, CALLS - 1)
 
     api.say("worker-w11", "/stop")
-    assert count(server, "blocked") == 1
+    assert count(server, "blocked") == 10  # its running task and its queue
     for ended in range(1, 7):
         provider.end(1)
         eventually(lambda: len(provider.served) == CALLS - 1 + ended, 60)  # noqa: B023
