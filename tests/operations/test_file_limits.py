@@ -7,6 +7,7 @@ from hiclaw.domain.mounts import Change, is_writable
 from hiclaw.domain.records import Conversation, Room
 from hiclaw.domain.requests import ProjectRequest
 from hiclaw.ledger.transaction import Tx
+from hiclaw.operations.overview import folders
 from hiclaw.operations.remembering import memory, memory_search
 from hiclaw.operations.staff import resources
 from hiclaw.operations.storage import file_access, file_tokens, files
@@ -112,8 +113,8 @@ def test_a_short_listing_renders_only_the_documents_that_it_shows(books, monkeyp
         files.rendered,
         [],
     )
-    monkeypatch.setattr(files, "rendered", lambda tx, at: rendered.append(at) or render(tx, at))
-    assert books.run(file_access.listing, books.admin, "shared/", most=4) == whole[:4]
+    monkeypatch.setattr(files, "rendered", lambda tx, at, *_: rendered.append(at) or render(tx, at))
+    assert books.run(folders.files_page, books.admin, "shared/", False, "", 4)["files"] == whole[:4]
     assert len(rendered) <= 4
 
 

@@ -136,7 +136,7 @@ ROUTES = [
     # Files, knowledge and memory
     ("GET /{files,file-usage,file-leases}", "f" + KNOWN),
     ("GET /file-changes", "f" + KNOWN),
-    ("GET /folders?prefix=shared/tasks/", "f" + PEOPLE),
+    ("GET /folders?prefix=shared/tasks/", "f" + KNOWN),
     ("GET /{files,file-history}/teams/alpha/shared/notes.md", "f12aWLM"),
     ("GET /{files,file-history}/agents/tom/MEMORY.md", "f" + SEE),
     ("GET /{files,file-history}/private/dm-pia/tom/MEMORY.md", "a"),

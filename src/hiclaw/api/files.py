@@ -71,6 +71,14 @@ async def listing(
     return {"files": found, "total": len(found)}
 
 
+@router.get("/folders")
+async def folder_entries(
+    actor: User, ledger: Books, prefix: Prefix = "", after: Prefix = "", limit: PageSize = 200
+) -> Json:
+    """What lies directly in a folder. `next` is the following page's `after`."""
+    return await ledger.read(folders.entries, actor, prefix, after, limit)
+
+
 @router.get("/files/{key:path}")
 async def get(key: str, actor: User, ledger: Books, version: Version = None) -> Response:
     """The bytes, with `ETag` and `X-HiClaw-Executable`."""

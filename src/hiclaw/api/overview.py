@@ -1,4 +1,4 @@
-"""Attempts and their differences, folders, the organisation's chart and Markdown."""
+"""Attempts and their differences, the organisation's chart and Markdown."""
 
 import asyncio
 from typing import Annotated
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query
 from pydantic import Field
 
 from hiclaw.api.context import Books, Who
-from hiclaw.api.files import PageSize, Prefix, User
+from hiclaw.api.files import Prefix
 from hiclaw.api.rooms import Position
 from hiclaw.domain import access
 from hiclaw.domain.fields import Body
@@ -16,7 +16,7 @@ from hiclaw.domain.records import Json, Kind
 from hiclaw.domain.specs import SPECS
 from hiclaw.domain.text import storable
 from hiclaw.gateway.egress import web_search
-from hiclaw.operations.overview import attempts, folders, organisation, task_log
+from hiclaw.operations.overview import attempts, organisation, task_log
 from hiclaw.operations.staff import resource_views
 
 router = APIRouter(tags=["overview"])
@@ -74,14 +74,6 @@ async def changed_files(
         return await ledger.read(attempts.changes, *compared)
     sides = await ledger.read(attempts.sides, *compared, path)
     return await asyncio.to_thread(attempts.difference, ledger.bodies, sides)
-
-
-@router.get("/folders")
-async def folder_entries(
-    actor: User, ledger: Books, prefix: Prefix = "", after: Prefix = "", limit: PageSize = 200
-) -> Json:
-    """What lies directly in a folder. `next` is the following page's `after`."""
-    return await ledger.read(folders.entries, actor, prefix, after, limit)
 
 
 @router.get("/organisation")

@@ -47,10 +47,14 @@ class Review(Note):
 
 
 async def _changed(ledger: Ledger, operation: Callable[..., Task], *arguments: object) -> Json:
-    def run(tx: Tx) -> Json:
-        return task_views.detailed(tx, tx.one(Task, id=operation(tx, *arguments).id))
+    def run(tx: Tx) -> tuple[Task, Json]:
+        task = tx.one(Task, id=operation(tx, *arguments).id)
+        return task, task_views.detailed(tx, task)
 
-    return await ledger.write(run)
+    task, view = await ledger.write(run)
+    if view["totalFiles"] > len(view["files"]):  # no other write need wait for so long a list
+        view |= await asyncio.to_thread(task_views.files_of, task)
+    return view
 
 
 @router.post("", status_code=201, max_body_size=16 << 20)

@@ -17,10 +17,10 @@ from hiclaw.operations.library import skills
 from hiclaw.operations.mcp import mcp_servers
 from hiclaw.operations.messaging import rooms
 from hiclaw.operations.network import egress, services
+from hiclaw.operations.overview import folders
 from hiclaw.operations.spending import budget_rules, providers, usage
 from hiclaw.operations.spending.usage import UsageQuery
 from hiclaw.operations.staff import resource_views
-from hiclaw.operations.storage import file_access
 from hiclaw.operations.upkeep import system
 from hiclaw.operations.work import projects
 
@@ -106,7 +106,9 @@ _FINDERS: dict[Topic, Finder] = {
         [projects.get(tx, actor, name)] if name else projects.listing(tx, actor)
     ),
     "files": lambda tx, actor, name: _only(
-        file_access.listing(tx, actor, name or "shared/", most=MAX_ROWS + 1), "key", "size"
+        folders.files_page(tx, actor, name or "shared/", False, "", MAX_ROWS + 1)["files"],
+        "key",
+        "size",
     ),
     "services": lambda tx, actor, name: (
         [services.get(tx, actor, name)] if name else services.listing(tx, actor)

@@ -37,6 +37,17 @@ def _found(path: str) -> list[Json]:
     raise Failure(f"There is no file or folder {path} that you may read. See `hiclaw fs ls`.")
 
 
+def _entries(path: str) -> list[Json]:
+    """What lies directly in a folder."""
+    entries: list[Json] = []
+    after: str | None = ""
+    while after is not None:
+        page = rest.get("folders", prefix=path and f"{path}/", after=after, limit=10_000)
+        entries += page["entries"]
+        after = page["next"]
+    return entries
+
+
 def _name(file: Json, path: str) -> str:
     return str(file["key"].removeprefix(f"{path}/") if path else file["key"])
 
@@ -45,18 +56,11 @@ def _name(file: Json, path: str) -> str:
 def ls(place: Place = "", recursive: Recursive = False, form: Format = None) -> None:
     """List a folder."""
     path = _path(place)
-    found = _found(path)
+    found = ([] if recursive or form in ("json", "yaml") else _entries(path)) or _found(path)
     if output.as_data(form, {"files": found, "total": len(found)}):
         return
-    rows: dict[str, Json] = {}
-    for file in found:
-        name = _name(file, path)
-        if "/" in name and not recursive and file["key"] != path:
-            rows.setdefault(f"{name.partition('/')[0]}/", {"size": 0})["size"] += file["size"]
-        else:
-            rows[name] = file
-    names = [name + "*" * bool(file.get("executable")) for name, file in rows.items()]
-    cells = [[f["size"], f.get("version") or None, f.get("author")] for f in rows.values()]
+    names = [_name(file, path) + "*" * bool(file.get("executable")) for file in found]
+    cells = [[f.get("size", ""), f.get("version") or None, f.get("author")] for f in found]
     widest = max(len(str(author or "")) for *_, author in cells)
     # Not a table, which would shorten long names.
     for name, (size, version, author) in zip(names, cells, strict=True):

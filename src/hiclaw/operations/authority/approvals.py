@@ -270,7 +270,8 @@ def may_decide(actor: Actor, approval: Approval) -> bool:
 
 
 def pending(tx: Tx, actor: Actor) -> list[Approval]:
-    found = tx.find(Approval, state="pending", order="created_at")
+    own: Json = {} if access.is_admin(actor) else {"person": actor.name}
+    found = tx.find(Approval, state="pending", order="created_at", **own)
     return [approval for approval in found if may_decide(actor, approval)]
 
 

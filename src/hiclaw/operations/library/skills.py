@@ -1,10 +1,10 @@
 """Which skills an agent has, and loading one into a conversation."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from hiclaw.domain import access, keys, skills, text
 from hiclaw.domain.access import Actor
@@ -15,6 +15,7 @@ from hiclaw.domain.records import (
     MANAGER,
     Account,
     Conversation,
+    File,
     Json,
     Resource,
 )
@@ -30,6 +31,7 @@ from hiclaw.operations.transcripts import conversations
 MAX_INDEX_CHARS = 8_000
 MAX_BODY_CHARS = 24_000
 MAX_FILES_LISTED = 40
+Stock = Callable[[str], list[File]]  # the files under a prefix
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ def assignable(tx: Tx) -> dict[str, Held]:
     """What a Worker's `skills` can add."""
     built_in = builtin_skills.of_role("worker").items()
     shelf = _Shelf({name: Held(name, s, "built-in") for name, s in built_in if s.assign_when})
-    _stock(tx, shelf, "assigned", ASSIGNED_SKILLS, ASSIGNED_SKILLS)
+    _stock(tx, shelf, "assigned", ASSIGNED_SKILLS, files.live(tx, ASSIGNED_SKILLS))
     return shelf.held
 
 
@@ -111,9 +113,15 @@ def listing(tx: Tx, actor: Actor, name: str = "") -> Json:
     return {"agent": agent.name, "skills": found, "total": len(found), "problems": shelf.broken}
 
 
-def notes_on(tx: Tx, resource: Resource) -> Iterator[str]:
+def stock_of(tx: Tx, agents: list[Account]) -> Stock:
+    """For these agents: most of their folders are empty, and the rest are shared."""
+    held = files.occupied(tx, {prefix for agent in agents for *_, prefix in _folders(tx, agent)})
+    return cache(lambda prefix: files.live(tx, prefix) if prefix in held else [])
+
+
+def notes_on(tx: Tx, resource: Resource, stock: Stock | None = None) -> Iterator[str]:
     agent = tx.one(Account, name=directory.account_name(resource.kind, resource.name))
-    shelf = _shelf(tx, agent)
+    shelf = _shelf(tx, agent, stock)
     yield from shelf.broken
     for wanted in agent.skills:
         if wanted not in shelf.held:
@@ -209,19 +217,19 @@ def _folders(tx: Tx, agent: Account) -> Iterator[tuple[str, str, str]]:
     yield "agent", skills.agent_skills(agent), skills.agent_skills(agent)
 
 
-def _shelf(tx: Tx, agent: Account) -> _Shelf:
+def _shelf(tx: Tx, agent: Account, stock: Stock | None = None) -> _Shelf:
     shelf = _Shelf()
     for name, skill in builtin_skills.of_role(agent.role).items():
         if not skill.assign_when or name in agent.skills:
             shelf.held[name] = Held(name, skill, "built-in")
     for scope, folder, prefix in _folders(tx, agent):
-        _stock(tx, shelf, scope, folder, prefix)
+        _stock(tx, shelf, scope, folder, stock(prefix) if stock else files.live(tx, prefix))
     return shelf
 
 
-def _stock(tx: Tx, shelf: _Shelf, scope: str, folder: str, prefix: str) -> None:
+def _stock(tx: Tx, shelf: _Shelf, scope: str, folder: str, stored: list[File]) -> None:
     by_skill: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for file in files.live(tx, prefix):
+    for file in stored:
         name, _, path = file.key.removeprefix(folder).partition("/")
         if path and file.hash and not name.startswith((".", "_")):
             by_skill[name][SKILL_FILE if path.lower() == SKILL_FILE.lower() else path] = file.hash

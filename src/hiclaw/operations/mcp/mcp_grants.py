@@ -7,7 +7,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Invalid, NotFound, choices
 from hiclaw.domain.gateway_records import McpGrant, McpServer
 from hiclaw.domain.mcp.servers import canonical
-from hiclaw.domain.records import Account, Json
+from hiclaw.domain.records import Account, Json, Resource
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 
@@ -31,7 +31,12 @@ def held_by(tx: Tx, account: Account) -> dict[str, list[str]]:
 def holders(tx: Tx) -> dict[str, dict[str, list[str]]]:
     """Tools by server and account."""
     found: dict[str, dict[str, list[str]]] = {}
-    for account in tx.find(Account, order="name"):
+    names = {grant.agent for grant in tx.find(McpGrant)} | {
+        directory.account_name(agent.kind, agent.name)
+        for agent in tx.find(Resource, kind=("Worker", "Manager"))
+        if agent.spec.get("mcpServers")
+    }
+    for account in tx.find(Account, name=tuple(names), order="name"):
         for server, tools in held_by(tx, account).items():
             found.setdefault(server, {})[account.name] = tools
     return found

@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import sqlalchemy as sa
+
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
 from hiclaw.domain.records import MANAGER, PERSON_ROLES, Account, Delivery, Json, Room
+from hiclaw.ledger.building import built
+from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages
@@ -118,6 +122,14 @@ def project_room(project_id: str) -> str:
     return f"project-{project_id}"
 
 
+def readable(tx: Tx, actor: Actor) -> list[Room]:
+    """By id. The database passes over the rooms that do not name the actor."""
+    table = TABLES[Room]
+    naming = sa.cast(table.c.members, sa.Text).contains(f'"{actor.name}"', autoescape=True)
+    rows = tx.connection.execute(sa.select(table).where(naming).order_by(table.c.id))
+    return [room for room in built(Room, rows) if access.reads_room(actor, room)]
+
+
 def listing(tx: Tx, actor: Actor) -> list[Json]:
     return [
         {
@@ -129,8 +141,7 @@ def listing(tx: Tx, actor: Actor) -> list[Json]:
             "roomID": room.matrix_id,
             "lastMessage": room.last_message,
         }
-        for room in tx.find(Room, order="id")
-        if access.reads_room(actor, room)
+        for room in readable(tx, actor)
     ]
 
 

@@ -62,9 +62,10 @@ def entries(tx: Tx, actor: Actor, folder: str, after: str, limit: int) -> Json:
     visible = file_access.sieve(tx, actor)
     fixed = [name for name in _FIXED if name != folder and _child(folder, name) == name]
     owned = _owned_folders(tx, actor, folder, after) if folder in _OWNERS else ()
+    is_sifted = folder == keys.TASKS and actor.account.is_person
     sources: list[Iterator[Json]] = [
         ({"key": name} for name in sorted(fixed) if name.startswith(folder)),
-        ({"key": name} for name in owned if visible(name)),
+        ({"key": name} for name in owned if is_sifted or visible(name)),
         iter(()) if folder in _OWNERS else _stored_children(tx, actor, folder, after),
         iter(file_access.documents_in(tx, folder) if visible(folder) else ()),
     ]

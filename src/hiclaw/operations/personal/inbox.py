@@ -35,7 +35,7 @@ def waiting(tx: Tx, actor: Actor) -> Json:
 
 
 def _approval(tx: Tx, approval: Approval, reader: Reader) -> Json:
-    task = tx.first(Task, id=approval.task or "")
+    task = tx.first(Task, id=approval.task) if approval.task else None
     return approvals.view(approval, reader) | {"project": task.project if task else None}
 
 

@@ -2,12 +2,12 @@
 
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
-from hiclaw.domain.records import Event, Json, Message, Room, Setting
+from hiclaw.domain.records import Event, Json, Message, Setting
 from hiclaw.domain.shared_records import Passage
 from hiclaw.ledger import text_search
 from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import audit, directory
-from hiclaw.operations.messaging import messages
+from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.upkeep import switches
 
 EVENTS_PER_STEP = 200
@@ -18,11 +18,12 @@ def find(
     tx: Tx, actor: Actor, words: str, room_id: str | None, limit: int, before: int | None
 ) -> Json:
     """Messages with every word, newest first. `next` is the `before` of the following page."""
-    rooms = [directory.room(tx, actor, room_id)] if room_id else tx.find(Room)
-    shelves = [_shelf(room.id) for room in rooms if access.reads_room(actor, room)]
+    searched = [directory.room(tx, actor, room_id)] if room_id else rooms.readable(tx, actor)
+    shelves = [_shelf(room.id) for room in searched if access.reads_room(actor, room)]
     hits = text_search.newest(tx, words, shelves, limit + 1, before=before)
+    found = {said.seq: said for said in tx.find(Message, seq=tuple(hit.place for hit in hits))}
     return {
-        "messages": [messages.view(tx.one(Message, seq=hit.place)) for hit in hits[:limit]],
+        "messages": [messages.view(found[hit.place]) for hit in hits[:limit]],
         "next": hits[limit - 1].seq if len(hits) > limit else None,
     }
 

@@ -2,7 +2,6 @@
 
 import sqlalchemy as sa
 
-from hiclaw.domain import access
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden
 from hiclaw.domain.personal_records import ReadMark
@@ -10,61 +9,57 @@ from hiclaw.domain.records import Json, Message, Room
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
+from hiclaw.operations.messaging import rooms
 
 # Counting stops here, so that a room nobody reads costs no more than any other.
 MAX_COUNTED = 100
 
-_messages = TABLES[Message].c
+_messages, _rooms, _marks = TABLES[Message].c, TABLES[Room], TABLES[ReadMark]
+_me = sa.bindparam("me", type_=sa.Text)
+_read = sa.func.coalesce(_marks.c.message, 0)
 _unread = (
     sa.select(sa.cast(_messages.mentions, sa.Text).label("mentions"))
-    .where(
-        _messages.room == sa.bindparam("room"),
-        _messages.seq > sa.bindparam("after"),
-        _messages.sender != sa.bindparam("me"),
-        _messages.kind != sa.bindparam("unimportant"),
-    )
+    .where(_messages.room == _rooms.c.id, _messages.seq > _read)
+    .where(_messages.sender != _me, _messages.kind != "progress")
     .order_by(_messages.seq.desc())
-    .limit(sa.bindparam("most"))
+    .limit(MAX_COUNTED)
+    .correlate(_rooms, _marks)
+    .subquery()
+)
+_counted = sa.select(sa.func.count()).select_from(_unread)
+_naming_me = sa.func.replace(_unread.c.mentions, sa.bindparam("quoted"), "") != _unread.c.mentions
+_COUNTS = (
+    sa.select(_rooms.c.id, _counted.scalar_subquery(), _counted.where(_naming_me).scalar_subquery())
+    .add_columns(_read, _rooms.c.last_message)
+    .outerjoin(_marks, (_marks.c.person == _me) & (_marks.c.room == _rooms.c.id))
+    .where(_rooms.c.id.in_(sa.bindparam("rooms", expanding=True)))
 )
 
 
 def counts(tx: Tx, actor: Actor) -> Json:
     """For each room with a message. A client adds those that come after `last`."""
-    marks = {mark.room: mark.message for mark in tx.find(ReadMark, person=actor.name)}
+    spoken_in = tuple(room.id for room in rooms.readable(tx, actor) if room.last_message)
+    asked = {"rooms": spoken_in, "me": actor.name, "quoted": f'"{actor.name}"'}
     return {
-        room.id: _count(tx, actor, room, marks.get(room.id, 0))
-        for room in tx.find(Room)
-        if room.last_message and access.reads_room(actor, room)
+        room: {"count": count, "mentions": mentions, "read": read, "last": last}
+        for room, count, mentions, read, last in tx.connection.execute(_COUNTS, asked)
     }
-
-
-def _count(tx: Tx, actor: Actor, room: Room, read: int) -> Json:
-    asked = {"room": room.id, "after": read, "me": actor.name, "most": MAX_COUNTED}
-    rows = tx.rows(_unread, asked | {"unimportant": "progress"}) if room.last_message > read else []
-    mentions = sum(f'"{actor.name}"' in named for (named,) in rows)
-    return {"count": len(rows), "mentions": mentions, "read": read, "last": room.last_message}
 
 
 def mark(tx: Tx, actor: Actor, room_id: str, message: int) -> None:
     """A mark only moves forward, so a stale tab cannot make messages unread again."""
     room = directory.room(tx, _person(actor), room_id)
-    _advance(tx, actor, room, min(message, room.last_message))
+    earlier = tx.first(ReadMark, person=actor.name, room=room.id)
+    reached = max(earlier.message if earlier else 0, min(message, room.last_message))
+    tx.ensure(earlier or tx.add(ReadMark(actor.name, room.id, reached)), message=reached)
 
 
 def mark_all(tx: Tx, actor: Actor) -> None:
-    for room in tx.find(Room):
-        if access.reads_room(_person(actor), room):
-            _advance(tx, actor, room, room.last_message)
+    readable = rooms.readable(tx, _person(actor))
+    tx.put([ReadMark(actor.name, room.id, room.last_message) for room in readable], "message")
 
 
 def _person(actor: Actor) -> Actor:
     if not actor.account.is_person:
         raise Forbidden("Only people have read marks.")
     return actor
-
-
-def _advance(tx: Tx, actor: Actor, room: Room, message: int) -> None:
-    if earlier := tx.first(ReadMark, person=actor.name, room=room.id):
-        tx.ensure(earlier, message=max(earlier.message, message))
-    else:
-        tx.add(ReadMark(actor.name, room.id, message))

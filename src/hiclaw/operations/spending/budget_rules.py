@@ -1,6 +1,8 @@
 """Standing budgets: what an agent, a Team, a person and the whole system may use in a day."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from hiclaw.domain import access, budgets, text
@@ -10,7 +12,8 @@ from hiclaw.domain.errors import Invalid, NotFound, choices
 from hiclaw.domain.gateway_records import BudgetRule
 from hiclaw.domain.records import AGENT_ROLES, PERSON_ROLES, Account, Json, Meter, Resource, Task
 from hiclaw.domain.requests import Budget
-from hiclaw.ledger.transaction import Tx, under
+from hiclaw.ledger.preloaded import Preloaded
+from hiclaw.ledger.transaction import Match, Tx, under
 from hiclaw.operations.spending import meters, spend
 from hiclaw.operations.work import transitions
 
@@ -20,9 +23,10 @@ Measure = Literal["tokens", "usd"]
 def listed(tx: Tx, actor: Actor) -> Json:
     """The admin sees the defaults, every rule and whatever was used today; others their own."""
     if access.is_admin(actor):
+        tx = Preloaded(tx)
         scopes = {budgets.each_like(kind) for kind in DAILY_DEFAULTS}
-        scopes |= {rule.scope for rule in tx.find(BudgetRule)}
-        scopes |= {budgets.scope_of(meter) for meter in _todays(tx)}
+        scopes |= {rule.scope for rule in tx.load(BudgetRule, "scope")}
+        scopes |= {budgets.scope_of(meter) for meter in tx.load(Meter, "scope", scope=_today(tx))}
     else:
         scopes = set(budgets.daily_scopes(actor)[:1])
     zone = tx.settings.zone_name
@@ -74,18 +78,19 @@ def _require_known(tx: Tx, scope: str) -> None:
             f"{scope!r} is not a scope. Use system, agent:NAME, team:NAME or person:NAME, "
             "with * as the name for each of them."
         )
+    roles = PERSON_ROLES if kind == "person" else (*AGENT_ROLES, "consumer")
+    find: Callable[..., Sequence[Account | Resource]] = partial(tx.find, Account, role=roles)
     if kind == "team":
-        names = [team.name for team in tx.find(Resource, kind="Team")]
-    else:
-        roles = PERSON_ROLES if kind == "person" else (*AGENT_ROLES, "consumer")
-        names = [account.name for account in tx.find(Account, role=roles)]
-    if name not in (EACH, *names):
+        find = partial(tx.find, Resource, kind="Team")
+    if name != EACH and not find(name=name):
+        names = [each.name for each in find()]
         raise NotFound(f"There is no {kind} named {name!r}. Valid names: {choices(name, names)}.")
 
 
 def _take_effect(tx: Tx, actor: Actor, rule: str) -> Json:
     changed = []
-    for meter in _todays(tx):
+    wanted = _today(tx) if rule.endswith(EACH) else budgets.on_day(meters.today(tx), rule)
+    for meter in tx.find(Meter, scope=wanted):
         scope = budgets.scope_of(meter)
         if rule in (scope, budgets.each_like(scope)):
             changed.append(tx.ensure(meter, **meters.limits(meters.rules_for(tx, scope))).scope)
@@ -103,13 +108,14 @@ def _take_effect(tx: Tx, actor: Actor, rule: str) -> Json:
     return _view(tx, rule) | {"resumed": [task.id for task in resumed]}
 
 
-def _todays(tx: Tx) -> list[Meter]:
-    return tx.find(Meter, scope=under(budgets.on_day(meters.today(tx))))
+def _today(tx: Tx) -> Match:
+    return under(budgets.on_day(meters.today(tx)))
 
 
 def _view(tx: Tx, scope: str) -> Json:
-    name, rules = budgets.on_day(meters.today(tx), scope), meters.rules_for(tx, scope)
-    limits = meters.limits(rules)
+    name = budgets.on_day(meters.today(tx), scope)
+    own, of_kind = (tx.first(BudgetRule, scope=each) for each in (scope, budgets.each_like(scope)))
+    limits = meters.limits([rule for rule in (own, of_kind) if rule])
     used = tx.first(Meter, scope=name) or Meter(name)
     meter = replace(used, **limits)
     shown = spend.view(budgets.with_defaults(meter, priced=True))
@@ -117,7 +123,7 @@ def _view(tx: Tx, scope: str) -> Json:
         "scope": scope,
         "budget": shown["budget"],
         "usage": None if scope.endswith(EACH) else shown["usage"],
-        "isSet": bool(tx.count(BudgetRule, scope=scope)),
+        "isSet": own is not None,
         "isDefault": {
             "tokens": limits["token_limit"] is None,
             "usd": limits["money_limit"] is None,

@@ -20,10 +20,15 @@ _IGNORED_AT_LEVEL = {1: ("accessibleTeams", "accessibleWorkers"), 2: (), 3: ("ac
 _METADATA = {"namespace": "a server has one set of names", "labels": "they label Kubernetes Pods"}
 
 
-def of(tx: Tx, resource: Resource) -> list[str]:
-    notes = {"Worker": _worker, "Manager": _manager, "Team": _team, "Human": _human}[resource.kind]
+def of(tx: Tx, resource: Resource, stock: skills.Stock | None = None) -> list[str]:
+    notes = {
+        "Worker": _worker(tx, resource, stock),
+        "Manager": _manager(tx, resource),
+        "Team": _team(tx, resource, stock),
+        "Human": _human(tx, resource),
+    }
     return [
-        *notes(tx, resource),
+        *notes[resource.kind],
         *(
             f"metadata.{field} has no effect: {why}"
             for field, why in _METADATA.items()
@@ -32,14 +37,15 @@ def of(tx: Tx, resource: Resource) -> list[str]:
     ]
 
 
-def _worker(tx: Tx, worker: Resource) -> Iterator[str]:
+def _worker(tx: Tx, worker: Resource, stock: skills.Stock | None) -> Iterator[str]:
     leads = "env" in worker.spec and tx.one(Account, name=worker.name).role == "leader"
     yield from runtime_status.notes_on(tx, packages.completed_spec(tx, worker))
     yield from machine_status.notes_on(tx, worker.name, worker.spec)
     yield from _agent(tx, worker.spec, coordinates=leads)
     yield from _policy(tx, worker.spec)
     yield from mcp_grants.notes_on(tx, worker.name, worker.spec)
-    for part in (skills, remote_skills, packages):
+    yield from skills.notes_on(tx, worker, stock)
+    for part in (remote_skills, packages):
         yield from part.notes_on(tx, worker)
     yield from services.notes_on(worker.spec)
 
@@ -72,10 +78,11 @@ def _agent(tx: Tx, spec: Json, coordinates: bool) -> Iterator[str]:
             yield f"toolRules.{tool} has no effect: there is no such tool (nearest: {nearest})"
 
 
-def _team(tx: Tx, team: Resource) -> Iterator[str]:
+def _team(tx: Tx, team: Resource, stock: skills.Stock | None) -> Iterator[str]:
     spec = TeamSpec.model_validate(team.spec)
-    for member in tx.find(Resource, owner=team.name, order="name"):
-        yield from (f"{member.name}: {note}" for note in _worker(tx, member))
+    for name in sorted(specs.inline_members(team.spec)):
+        member = tx.one(Resource, kind="Worker", name=name)
+        yield from (f"{name}: {note}" for note in _worker(tx, member, stock))
     yield from _missing(tx, "Worker", [member.name for member in spec.worker_members])
     for named in spec.people:
         if directory.local_name(named.matrix_user_id, directory.matrix_domain(tx)) is None:

@@ -10,14 +10,16 @@ import orjson
 from hiclaw.domain import access, package_uris, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, NotFound
+from hiclaw.domain.library_records import PackageUse
 from hiclaw.domain.machine_records import AWAY
 from hiclaw.domain.manifests import API_VERSION
 from hiclaw.domain.records import Account, Json, Kind, Lease, Resource, Room, Task
 from hiclaw.domain.specs import TeamSpec
 from hiclaw.files.store import digest
+from hiclaw.ledger.preloaded import Preloaded
 from hiclaw.ledger.transaction import IS_SET, Tx
 from hiclaw.operations import directory
-from hiclaw.operations.library import packages
+from hiclaw.operations.library import packages, skills
 from hiclaw.operations.messaging import rooms
 from hiclaw.operations.network import services
 from hiclaw.operations.sandboxing import machine_status
@@ -28,21 +30,23 @@ VERSION = version("hiclaw")
 
 
 def listing(tx: Tx, actor: Actor, kind: Kind, team: str | None = None) -> list[Json]:
-    views = _Views(tx, actor, preload=True)
-    found = [views.flat(r) for r in tx.find(Resource, kind=kind, order="name") if views.sees(r)]
+    views = _Views(tx, actor)
+    found = [views.flat(resource) for resource in views.everything(kind) if views.sees(resource)]
     return [view for view in found if team is None or view.get("team") == team]
 
 
 def get(tx: Tx, actor: Actor, kind: Kind, name: str) -> Json:
-    views = _Views(tx, actor, preload=False)
+    views = _Views(tx, actor)
     return views.flat(views.visible(kind, name))
 
 
 def manifests(tx: Tx, actor: Actor, kind: Kind, name: str | None) -> list[Json]:
     """Documents that `apply` takes back unchanged. A Team's holds its inline members."""
     access.require_governing(actor, "read manifests")
-    views = _Views(tx, actor, preload=name is None)
-    found = [views.visible(kind, name)] if name else tx.find(Resource, kind=kind, owner=None)
+    views = _Views(tx, actor)
+    found = (
+        [views.visible(kind, name)] if name else [r for r in views.everything(kind) if not r.owner]
+    )
     return [
         {
             "apiVersion": API_VERSION,
@@ -51,7 +55,7 @@ def manifests(tx: Tx, actor: Actor, kind: Kind, name: str | None) -> list[Json]:
             "spec": views.spec(resource),
             "status": views.status(resource),
         }
-        for resource in sorted(found, key=lambda resource: resource.name)
+        for resource in found
     ]
 
 
@@ -74,12 +78,32 @@ def _without_env(value: Any) -> Any:
 
 
 class _Views:
-    def __init__(self, tx: Tx, actor: Actor, preload: bool) -> None:
-        self.tx, self.actor = tx, actor
+    def __init__(self, tx: Tx, actor: Actor) -> None:
+        self.tx, self.actor = Preloaded(tx), actor
         self.prefix, self.domain = tx.settings.matrix_prefix, directory.matrix_domain(tx)
         self.default_model = models.default_model(tx)
-        self.accounts = {account.name: account for account in tx.find(Account)} if preload else {}
-        self.rooms = {room.id: room for room in tx.find(Room)} if preload else {}
+        self.stock: skills.Stock | None = None
+
+    def everything(self, kind: Kind) -> list[Resource]:
+        """All of a kind that the caller might see, by name, with what their views will ask for."""
+        tx, person = self.tx, self.actor.person
+        is_narrow = person.role == "person" and person.level != 1
+        if kind == "Manager" or (kind == "Team" and is_narrow):
+            return tx.find(Resource, kind=kind, order="name")
+        if kind == "Human" and not access.governs(self.actor):
+            return tx.find(Resource, kind=kind, name=person.name)
+        only: Json = {}
+        if is_narrow:
+            in_teams = (agent.name for agent in tx.find(Account, team=tuple(person.teams)))
+            only = {"name": (*person.workers, *in_teams)}
+        agents = [who for who in tx.load(Account, "name", **only) if who.is_agent]
+        if kind != "Human":
+            own: Json = {"id": tuple(agent.room for agent in agents)} if only else {}
+            tx.load(Room, "id", **own)
+            tx.load(PackageUse, "agent")
+            self.stock = skills.stock_of(tx, agents)
+        found = tx.load(Resource, "kind name", **only)
+        return sorted((each for each in found if each.kind == kind), key=lambda each: each.name)
 
     @cached_property
     def busy(self) -> set[str | None]:
@@ -98,16 +122,13 @@ class _Views:
                 joined[member].append(room.matrix_id)
         return joined
 
-    def account(self, name: str) -> Account | None:
-        return self.accounts.get(name) or self.tx.first(Account, name=name)
-
     def own_account(self, resource: Resource) -> Account:
-        account = self.account(directory.account_name(resource.kind, resource.name))
+        account = self.tx.first(Account, name=directory.account_name(resource.kind, resource.name))
         assert account, "reconciling makes the account in the transaction that makes the resource"
         return account
 
     def room_id(self, room: str) -> str:
-        found = self.rooms.get(room) or self.tx.first(Room, id=room)
+        found = self.tx.first(Room, id=room)
         return (found and found.matrix_id) or ""
 
     def visible(self, kind: Kind, name: str) -> Resource:
@@ -154,11 +175,10 @@ class _Views:
                 "workerIdleTimeout": spec.get("leader", {}).get("workerIdleTimeout", ""),
                 "workerNames": [name for name in team.member_names if name != team.leader_name],
                 "workerExposedPorts": {
-                    worker.name: ports
-                    for worker in self.tx.find(
-                        Resource, kind="Worker", name=tuple(team.member_names)
-                    )
-                    if (ports := services.exposed_ports(self.tx, worker))
+                    name: ports
+                    for name in team.member_names
+                    if (worker := self.tx.first(Resource, kind="Worker", name=name))
+                    and (ports := services.exposed_ports(self.tx, worker))
                 },
             }
         agent = self.own_account(resource)
@@ -175,7 +195,7 @@ class _Views:
         return summary
 
     def status(self, resource: Resource) -> Json:
-        notes = resource_notes.of(self.tx, resource)
+        notes = resource_notes.of(self.tx, resource, self.stock)
         if resource.kind == "Team":
             status = self._team(resource)
         elif resource.kind == "Human":

@@ -1,23 +1,28 @@
 """Reading and writing the store on someone's behalf."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+
+import sqlalchemy as sa
 
 from hiclaw.domain import access, keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NotFound
 from hiclaw.domain.library_records import FolderUse
 from hiclaw.domain.mounts import Change, Placed
-from hiclaw.domain.records import File, Json, Project, Task
+from hiclaw.domain.records import Account, File, Json, Project
 from hiclaw.files.store import Stored, digest
+from hiclaw.ledger.preloaded import Preloaded
 from hiclaw.ledger.transaction import Tx, above, below, under
+from hiclaw.operations.overview import task_search
 from hiclaw.operations.storage import file_leases, file_quota, file_rights, files
 from hiclaw.operations.storage.file_mounts import check_mounts as check_mounts
 from hiclaw.operations.storage.file_mounts import mounts_for as mounts_for
 from hiclaw.operations.storage.file_rights import right_to as right_to
 
 HISTORY_PAGE = 1000
+_FOLDERS_AT_ONCE = 500
 NO_FILE = ""  # as an expected hash: the key must be free
 
 
@@ -61,49 +66,65 @@ def _first_visible(tx: Tx, actor: Actor, key: str) -> int:
     return deletion.version if deletion else 0
 
 
-def listing(
-    tx: Tx, actor: Actor, prefix: str, deleted: bool = False, most: int | None = None
-) -> list[Json]:
+def listing(tx: Tx, actor: Actor, prefix: str, deleted: bool = False) -> list[Json]:
     """With `deleted`, also what was deleted: such an entry has no hash."""
-    visible = sieve(tx, actor)
+    visible = sieve(tx, actor, prefix)
     if deleted:
         stored = tx.find(File, current=True, key=under(prefix), order="key")
     else:
         stored = files.live(tx, prefix)
-    found = list(islice((view(file) for file in stored if visible(file.key)), most))
-    for folder in islice(filter(visible, sorted(_folders_with_documents(tx, prefix))), most):
-        found += [file for file in documents_in(tx, folder) if file["key"].startswith(prefix)]
-    return sorted(found, key=lambda file: file["key"])[:most]
+    found = [view(file) for file in stored if visible(file.key)]
+    folders = filter(visible, _folders_with_documents(tx, prefix))
+    while batch := list(islice(folders, _FOLDERS_AT_ONCE)):
+        found += [file for file in documents_in(tx, *batch) if file["key"].startswith(prefix)]
+    return sorted(found, key=lambda file: file["key"])
 
 
-def documents_in(tx: Tx, folder: str) -> list[Json]:
+def documents_in(tx: Tx, *folders: str) -> list[Json]:
     return [
         view(File(folder + name, 0, digest(content), len(content), False, "", 0))
-        for name, content in sorted(files.rendered(tx, folder).items())
+        for folder, documents in files.rendered_in_each(tx, folders)
+        for name, content in sorted(documents.items())
     ]
 
 
 def _folders_with_documents(tx: Tx, prefix: str) -> list[str]:
     if prefix.startswith((keys.TASKS, keys.PROJECTS)) and prefix.count("/") > 2:
         return [keys.folder_of(prefix)]
-    folders = []
+    folders: list[str] = []
     if prefix.startswith(keys.TASKS) or keys.TASKS.startswith(prefix):
-        tasks = tx.find(Task, id=under(prefix[len(keys.TASKS) :]))
-        folders += [keys.task_folder(task.id) for task in tasks]
+        folders += map(keys.task_folder, _task_ids(tx, prefix))
     if prefix.startswith(keys.PROJECTS) or keys.PROJECTS.startswith(prefix):
         projects = tx.find(Project, id=under(prefix[len(keys.PROJECTS) :]))
         folders += [keys.project_folder(project.id) for project in projects]
     return folders
 
 
+def _task_ids(tx: Tx, prefix: str, *where: task_search.Condition) -> Sequence[str]:
+    begun, ids = prefix[len(keys.TASKS) :], task_search.TASKS.c.id
+    within = ids.between(begun, begun + "\U0010ffff")
+    return tx.connection.scalars(sa.select(ids).where(within, *where)).all()
+
+
 def visible_among(tx: Tx, actor: Actor, candidates: Iterable[str]) -> list[str]:
     return sorted(filter(sieve(tx, actor), candidates))
 
 
-def sieve(tx: Tx, actor: Actor) -> Callable[[str], bool]:
+def sieve(tx: Tx, actor: Actor, prefix: str | None = None) -> Callable[[str], bool]:
+    """`prefix` says that every key under it will be asked about."""
     known: dict[str, bool] = {}
+    seen_tasks = None
+    if prefix is not None and "agents/".startswith(prefix):
+        tx = Preloaded(tx)
+        tx.load(Account, "handle")
+    # An agent also reads the folders of tasks that its own builds on.
+    if prefix is not None and keys.TASKS.startswith(prefix) and actor.account.is_person:
+        seen = task_search.conditions(tx, actor, task_search.Filter())
+        seen_tasks = set(_task_ids(tx, keys.TASKS, *seen))
 
     def visible(key: str) -> bool:
+        if seen_tasks is not None and (in_task := keys.split_owner(key, keys.TASKS)):
+            return in_task[0] in seen_tasks
         # Rights differ between folders, and never between the files of one.
         folder = key[: key.rfind("/") + 1]
         if folder not in known:
@@ -114,7 +135,7 @@ def sieve(tx: Tx, actor: Actor) -> Callable[[str], bool]:
 
 
 def usage(tx: Tx, actor: Actor, prefix: str) -> list[Json]:
-    quota, visible = tx.settings.fs_quota_bytes, sieve(tx, actor)
+    quota, visible = tx.settings.fs_quota_bytes, sieve(tx, actor, prefix)
     return [
         {"folder": use.folder, "size": use.size, "files": use.files, "quota": quota}
         for use in tx.find(FolderUse, folder=under(prefix), files=above(0), order="folder")

@@ -1,16 +1,31 @@
 """Versions of stored files, and the documents that code renders among them."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import PurePosixPath
+
+import sqlalchemy as sa
 
 from hiclaw.domain import documents, keys, memory, plans
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Refusal
 from hiclaw.domain.mounts import Change, Mount, Placed
-from hiclaw.domain.records import SYSTEM, Dependency, File, HandedIn, Project, Room, Task
+from hiclaw.domain.records import (
+    SYSTEM,
+    Account,
+    Dependency,
+    File,
+    HandedIn,
+    Project,
+    Room,
+    Setting,
+    Task,
+)
 from hiclaw.files.store import digest
+from hiclaw.ledger.preloaded import Preloaded
+from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import IS_SET, Tx, under
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import rooms
@@ -21,6 +36,18 @@ MOST_NOTES_LOGGED = 20
 
 def live(tx: Tx, prefix: str, limit: int | None = None) -> list[File]:
     return tx.find(File, current=True, key=under(prefix), hash=IS_SET, order="key", limit=limit)
+
+
+def occupied(tx: Tx, prefixes: Collection[str]) -> set[str]:
+    """Those of the prefixes that have a file under them, in one statement."""
+    on_sqlite = tx.connection.dialect.name == "sqlite"
+    elements = sa.func.json_each if on_sqlite else sa.func.json_array_elements_text
+    listed = elements(sa.literal(list(prefixes), sa.JSON)).table_valued(sa.column("value", sa.Text))
+    stored, prefix = TABLES[File].c, listed.c.value
+    within = stored.key.between(prefix, prefix + "\U0010ffff")
+    one = sa.select(stored.key).where(stored.current == sa.true(), within, stored.hash.is_not(None))
+    found = sa.select(prefix).where(one.limit(1).scalar_subquery().is_not(None))
+    return set(tx.connection.scalars(found))
 
 
 def latest(tx: Tx, key: str) -> File | None:
@@ -150,22 +177,34 @@ def snapshot(tx: Tx, mounts: list[Mount]) -> dict[str, Placed]:
     return placed
 
 
-def rendered(tx: Tx, folder: str) -> dict[str, bytes]:
+def rendered_in_each(tx: Tx, folders: Sequence[str]) -> Iterator[tuple[str, dict[str, bytes]]]:
+    tx = Preloaded(tx)
+    tasks = tx.load(Task, "id", id=tuple(PurePosixPath(folder).name for folder in folders))
+    tx.load(Room, "id", id=tuple({task.work_room for task in tasks}))
+    needs = needs_by_task(tx, tasks)
+    return ((folder, rendered(tx, folder, needs)) for folder in folders)
+
+
+def rendered(tx: Tx, folder: str, needs: dict[str, list[str]] | None = None) -> dict[str, bytes]:
     """The documents of a task's or a project's folder, by name."""
     texts: dict[str, str | None] = {}
     owner = PurePosixPath(folder).name
     if folder == keys.task_folder(owner) and (task := tx.first(Task, id=owner)):
         room_id = tx.one(Room, id=task.work_room).matrix_id
+        needed = needs_of(tx, task.id) if needs is None else needs[task.id]
         texts = {
             "spec.md": documents.spec_markdown(task),
-            "meta.json": documents.meta_json(task, needs_of(tx, task.id), room_id),
+            "meta.json": documents.meta_json(task, needed, room_id),
             "result.md": documents.result_markdown(task),
         }
     elif folder == keys.project_folder(owner) and (project := tx.first(Project, id=owner)):
         tasks = plan_tasks(tx, project, only=plans.FIELDS_SHOWN)
         room_id = tx.one(Room, id=rooms.project_room(project.id)).matrix_id
         names = {name for task in tasks for name in (task.assignee, task.reassign_to) if name}
-        user_ids = {name: directory.user_id(tx, name) for name in names}
+        known = Preloaded(tx)
+        known.load(Account, "name", name=tuple(names))
+        known.load(Setting, "name", name="matrix")
+        user_ids = {name: directory.user_id(known, name) for name in names}
         needs = needs_by_task(tx, tasks)
         texts = {
             "plan.md": plans.plan_markdown(project, tasks, needs, room_id, user_ids.__getitem__),

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import sqlalchemy as sa
+
 from hiclaw.domain import access, keys, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NotFound
@@ -12,13 +14,20 @@ from hiclaw.domain.words import Words, phrase, term
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages, rooms
-from hiclaw.operations.overview.task_search import Filter
+from hiclaw.operations.overview.task_search import TASKS, Filter
 from hiclaw.operations.repos import registry
 from hiclaw.operations.storage import files
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import plan_edits, planning, task_views, tasks, transitions
 
 _PAUSED = phrase("Its project is paused.")
+_PROGRESS = (
+    sa.select(TASKS.c.project, sa.func.count().filter(TASKS.c.state == "done"), sa.func.count())
+    .where(TASKS.c.project.in_(sa.bindparam("ids", expanding=True)), TASKS.c.state != "cancelled")
+    # Not `parent IS NULL`, for which SQLite would walk every task that has no parent.
+    .where(sa.func.coalesce(TASKS.c.parent, "") == "")
+    .group_by(TASKS.c.project)
+)
 
 
 def create(tx: Tx, actor: Actor, request: ProjectRequest) -> Project:
@@ -192,18 +201,23 @@ def owned(tx: Tx, actor: Actor, project_id: str) -> Project:
 
 
 def listing(tx: Tx, actor: Actor) -> list[Json]:
-    found = tx.find(Project, order="-created_at")
-    return [view(tx, project) for project in found if _sees(tx, actor, project)]
+    seen = [found for found, room in _with_rooms(tx) if access.sees_project(actor, found, room)]
+    return _views(tx, seen)
 
 
 def get(tx: Tx, actor: Actor, project_id: str) -> Json:
     project = visible(tx, actor, project_id)
     planned = task_views.listing(tx, actor, Filter(project=project.id), 10_000)["tasks"]
-    return view(tx, project) | {"tasks": planned[::-1], "changeLog": project.change_log}
+    return _views(tx, [project])[0] | {"tasks": planned[::-1], "changeLog": project.change_log}
 
 
-def view(tx: Tx, project: Project) -> Json:
-    states = [task.state for task in files.plan_tasks(tx, project) if task.state != "cancelled"]
+def _views(tx: Tx, found: list[Project]) -> list[Json]:
+    rows = tx.connection.execute(_PROGRESS, {"ids": tuple(project.id for project in found)})
+    progress = {project: (done, total) for project, done, total in rows}
+    return [_view(project, *progress.get(project.id, (0, 0))) for project in found]
+
+
+def _view(project: Project, done: int, total: int) -> Json:
     return {
         "id": project.id,
         "title": project.title,
@@ -213,8 +227,8 @@ def view(tx: Tx, project: Project) -> Json:
         "repo": project.repo,
         "room": rooms.project_room(project.id),
         "plan": f"{keys.project_folder(project.id)}plan.md",
-        "doneTasks": states.count("done"),
-        "totalTasks": len(states),
+        "doneTasks": done,
+        "totalTasks": total,
         "createdAt": text.timestamp(project.created_at),
         "confirmedAt": text.timestamp(project.confirmed_at),
     }

@@ -1,5 +1,7 @@
 """Tasks as the API, the CLI and the console show them."""
 
+import sqlalchemy as sa
+
 from hiclaw.domain import budgets, documents, keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import NotFound
@@ -9,23 +11,31 @@ from hiclaw.domain.records import (
     Json,
     Meter,
     Project,
+    Setting,
     Task,
 )
 from hiclaw.domain.words import Reader, Words, phrase, render, shortened, term
+from hiclaw.ledger.preloaded import Preloaded
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.materials import shares
 from hiclaw.operations.overview import task_search
-from hiclaw.operations.overview.task_search import Filter
+from hiclaw.operations.overview.task_search import TASKS, Filter
 from hiclaw.operations.personal import readers
 from hiclaw.operations.spending import spend
 from hiclaw.operations.storage import files
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import reports, transitions
 
+MAX_FILES_LISTED = 100
+_UNFINISHED = sa.select(TASKS.c.id).where(
+    TASKS.c.id.in_(sa.bindparam("ids", expanding=True)), TASKS.c.state != "done"
+)
+
 
 def get(tx: Tx, actor: Actor, task_id: str) -> Json:
-    return detailed(tx, directory.task(tx, actor, task_id), readers.of(actor.account, tx.settings))
+    task = directory.task(tx, actor, task_id)
+    return detailed(tx, task, readers.of(actor.account, tx.settings)) | files_of(task)
 
 
 def detailed(tx: Tx, task: Task, reader: Reader = readers.MODELS) -> Json:
@@ -52,15 +62,18 @@ def handed_in(tx: Tx, actor: Actor, task_id: str, path: str) -> HandedIn:
     raise NotFound(f"{task_id} handed in no file {path!r}.")
 
 
-def waits_for(tx: Tx, task: Task) -> str | None:
+def waits_for(tx: Tx, task: Task, unmet: list[str] | None = None) -> str | None:
+    """`unmet` has its unfinished dependencies, if they are known already."""
     if task.state == "blocked":
         why = phrase("{reason}: {why}", reason=term(task.reason), why=task.why)
         return shortened(why, 400)
     if task.state == "review":
         return phrase("review by {reviewer}", reviewer=task.reviewer)
     if task.state == "waiting":
-        if unmet := transitions.unmet(tx, task):
-            return text.one_line(", ".join(task_id for task_id, _ in unmet))
+        if unmet is None:
+            unmet = [task_id for task_id, _ in transitions.unmet(tx, task)]
+        if unmet:
+            return text.one_line(", ".join(unmet))
         project = tx.one(Project, id=task.project) if task.project else None
         if project and project.state in ("planning", "paused"):
             return (
@@ -92,9 +105,23 @@ def waits_for(tx: Tx, task: Task) -> str | None:
     )
 
 
-def _waits_for_in(tx: Tx, task: Task, reader: Reader) -> str | None:
-    waiting = waits_for(tx, task)
-    return waiting and render(waiting, reader)
+def _waits_of(
+    tx: Tx, page: list[Task], needs: dict[str, list[str]], reader: Reader
+) -> dict[str, str]:
+    needed = tuple({other for task in page if task.state == "waiting" for other in needs[task.id]})
+    unfinished = {found for (found,) in tx.rows(_UNFINISHED, {"ids": needed})} if needed else set()
+    if len(page) > 1:
+        tx = Preloaded(tx)
+        owed = tuple({task.assignee for task in page if task.state == "queued"})
+        tx.load(Account, "name", name=owed)
+        tx.load(Task, "assignee state", assignee=owed, state="running")
+        tx.load(Project, "id", id=tuple({task.project for task in page if task.project}))
+        tx.load(Setting, "name", name="paused")
+    return {
+        task.id: render(waiting, reader)
+        for task in page
+        if (waiting := waits_for(tx, task, [n for n in needs[task.id] if n in unfinished]))
+    }
 
 
 def line(tx: Tx, task: Task) -> Words:
@@ -118,13 +145,33 @@ def views(tx: Tx, page: list[Task], reader: Reader = readers.MODELS) -> list[Jso
     scopes = tuple(budgets.task_scope(task.id) for task in page)
     meters = {meter.scope: meter for meter in tx.find(Meter, scope=scopes)}
     needs = files.needs_by_task(tx, page)
+    waits = _waits_of(tx, page, needs, reader)
     return [
         _view(task)
+        | files_of(task, MAX_FILES_LISTED)
         | spend.view(meters[scope])
-        | {"dependsOn": needs[task.id], "waitsFor": _waits_for_in(tx, task, reader)}
+        | {"dependsOn": needs[task.id], "waitsFor": waits.get(task.id)}
         | {"detail": render(task.why, reader), "budgetScope": task.budget_scope or None}
         for task, scope in zip(page, scopes, strict=True)
     ]
+
+
+def files_of(task: Task, most: int | None = None) -> Json:
+    handed_in = keys.presentable(task.files)
+    return {
+        "files": [
+            {
+                "path": file["path"],
+                "key": keys.task_folder(task.id) + file["path"],
+                "size": file["size"],
+                "hash": file["hash"],
+                "executable": file["executable"],
+                "url": reports.attachment(task, file)["url"],
+            }
+            for file in handed_in[:most]
+        ],
+        "totalFiles": len(handed_in),
+    }
 
 
 def _view(task: Task) -> Json:
@@ -146,17 +193,6 @@ def _view(task: Task) -> Json:
         "checks": task.checks,
         "deliverables": task.deliverables,
         "summary": task.summary,
-        "files": [
-            {
-                "path": file["path"],
-                "key": keys.task_folder(task.id) + file["path"],
-                "size": file["size"],
-                "hash": file["hash"],
-                "executable": file["executable"],
-                "url": reports.attachment(task, file)["url"],
-            }
-            for file in keys.presentable(task.files)
-        ],
         "parent": task.parent,
         "project": task.project,
         "repo": task.repo,
