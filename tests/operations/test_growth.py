@@ -1,22 +1,28 @@
 """What a request costs in the ledger follows what it changes or shows, not what else is there."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hiclaw.domain import budgets, keys
 from hiclaw.domain.access import SERVER
-from hiclaw.domain.errors import Refusal
+from hiclaw.domain.errors import Forbidden, Refusal
 from hiclaw.domain.manifests import Document
-from hiclaw.domain.records import Account, Event, Message, Project, Room
-from hiclaw.domain.requests import ProjectRequest
+from hiclaw.domain.records import Account, Event, Message, Meter, Project, Resource, Room
+from hiclaw.domain.requests import ProjectRequest, TaskRequest
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import audit
-from hiclaw.operations.messaging import messages, reactions
-from hiclaw.operations.staff import reconcile, resources
-from hiclaw.operations.work import projects
+from hiclaw.operations.mcp import mcp_grants
+from hiclaw.operations.messaging import messages, reactions, rooms
+from hiclaw.operations.overview import folders
+from hiclaw.operations.personal import unread
+from hiclaw.operations.spending import budget_rules, meters
+from hiclaw.operations.staff import reconcile, resource_views, resources
+from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.work import projects, task_views, tasks
 from tests.support.books import Books
 from tests.support.counting import counted
 
@@ -47,6 +53,9 @@ def populate(tx, admin, count):
     for name, worker in people.items():
         reach = {"permissionLevel": 3, "accessibleWorkers": [worker]}
         put(tx, SERVER, "Human", name, displayName=name, **reach)
+        asked = TaskRequest.parse({"title": "T", "spec": "S", "assignee": worker})
+        files.write_text(tx, worker, f"{keys.task_folder(tasks.create(tx, admin, asked).id)}a", "")
+        tx.add(Meter(budgets.on_day(meters.today(tx), f"agent:{worker}")))
     projects.create(tx, admin, plan("w0", count))
 
 
@@ -177,3 +186,62 @@ def test_a_change_leaves_nothing_for_a_pass_over_everything(books):
 
     admin = books.admin
     check()
+
+
+LISTS = {
+    **{
+        kind: lambda tx, actor, kind=kind: resource_views.listing(tx, actor, kind)
+        for kind in ("Worker", "Team", "Human")
+    },
+    "projects": projects.listing,
+    "tasks": task_views.listing,
+    "rooms": rooms.listing,
+    "unread": unread.counts,
+    "budgets": budget_rules.listed,
+    "MCP grants": lambda tx, _: mcp_grants.holders(tx),
+    "files of tasks": lambda tx, actor: file_access.listing(tx, actor, keys.TASKS),
+    "folders of tasks": lambda tx, actor: folders.entries(tx, actor, keys.TASKS, "", 1000),
+    "space of tasks": lambda tx, actor: file_access.usage(tx, actor, keys.TASKS),
+}
+
+
+@pytest.mark.parametrize("who", ["admin", "pat"])
+@pytest.mark.parametrize("name", LISTS)
+def test_a_list_has_no_query_for_each_row(cost, name, who):
+    few, many = cost("statements", LISTS[name], who)
+    assert few == many
+
+
+@pytest.mark.parametrize("name", ["Worker", "Human", "rooms", "unread", "folders of tasks"])
+def test_a_narrow_list_loads_nothing_of_others(cost, name):
+    few, many = cost("rows", LISTS[name], "pat")
+    assert few == many
+
+
+def test_lists_show_what_each_item_does_alone(books):
+    books.run(populate, books.admin, FEW)
+    for folder in ("agents/w0", "teams/t1", "shared"):
+        books.run(files.write_text, "admin", f"{folder}/skills/{folder[0]}/SKILL.md", "Broken.")
+    books.claim("ada")
+    for actor in (books.admin, books.actor("pat"), books.actor("p0")):
+        for kind in ("Worker", "Team", "Human", "Manager"):
+            names = [found.name for found in books.find(Resource, kind=kind, order="name")]
+            alone = []
+            for name in names:
+                with suppress(Forbidden):
+                    alone.append(books.run(resource_views.get, actor, kind, name))
+            assert books.run(resource_views.listing, actor, kind) == alone
+        for task in books.run(task_views.listing, actor)["tasks"]:
+            assert task.items() <= books.run(task_views.get, actor, task["id"]).items()
+        whole = books.run(folders.files_page, actor, "", False, "", 1000)["files"]
+        assert books.run(file_access.listing, actor, "") == whole
+    assert "agents/w0/skills/a is" in books.run(LISTS["Worker"], actor)[0]["message"]
+
+
+def test_a_list_of_tasks_names_the_first_hundred_files_of_each(books):
+    books.create("Worker", "ada")
+    task = books.new_task("ada")
+    books.work("ada", writes=dict.fromkeys(map(str, range(101)), ""))
+    (listed,) = books.run(task_views.listing, books.admin)["tasks"]
+    alone = books.run(task_views.get, books.admin, task)
+    assert (len(listed["files"]), listed["totalFiles"], len(alone["files"])) == (100, 101, 101)
