@@ -108,7 +108,8 @@ def test_every_link_resolves():
 
 @pytest.mark.parametrize("readme", ["README.md", "README.zh.md"])
 def test_a_readme_leads_to_every_page(readme):
-    assert not set(PAGES) - {ROOT / readme} - {target for target, _ in links(ROOT / readme)}
+    linked = {ROOT / readme, *(target for target, _ in links(ROOT / readme))}
+    assert not [page.name for page in PAGES if page not in linked]
 
 
 def test_the_pages_that_messages_name_exist():
