@@ -32,7 +32,7 @@ class Client:
         if response.is_error:
             said = {"status": response.status_code, "text": response.text[:500]}
             self._logbook.note("refused", request=f"{method} {path}", **said)
-        if response.is_server_error:
+        if response.is_server_error or response.status_code == 429:
             raise Unsure(response.text)
         return response
 

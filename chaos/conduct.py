@@ -1,4 +1,4 @@
-"""What each agent's model answers when it behaves. It has no memory beyond the request."""
+"""What each agent's model answers when it behaves."""
 
 import json
 import re
@@ -78,10 +78,12 @@ def _manage(scene):
 def _hand_out(scene, orders):
     """Each reply gives its own titles, so that a call that took effect twice would show."""
     given = " ".join(made for made, result, _ in scene.calls("delegate") if "Created" in result)
+    for order in orders:  # remembered apart from the transcript, which may be compacted
+        order.is_delegated |= order.label in given
     calls = [
         call("delegate", to=o.assignee, **o.fields | {"title": f"{o.label}.{scene.serial}"})
         for o in orders
-        if o.label not in given
+        if not o.is_delegated
     ]
     return together(*calls) if calls else None
 

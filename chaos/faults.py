@@ -5,6 +5,7 @@ import sqlite3
 import time
 from contextlib import closing, contextmanager, suppress
 
+import httpx2
 import psutil
 
 from chaos import disk
@@ -134,7 +135,12 @@ class Faults:
             yield self._is_upload_refused
 
     def _is_upload_refused(self):
-        answer = self._site.api.http.put("/files/shared/knowledge/spare", content=bytes(4 << 20))
+        try:
+            answer = self._site.api.http.put(
+                "/files/shared/knowledge/spare", content=bytes(4 << 20)
+            )
+        except httpx2.TransportError:  # as when a refusal comes before all is sent
+            return False
         if answer.is_error:
             self._note("upload refused", status=answer.status_code, text=answer.text)
         return answer.is_error

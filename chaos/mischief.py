@@ -52,7 +52,7 @@ class Mischief:
         return together(*[again] * self._chance.choice([2, 3, 6]))
 
     def _garble(self, scene):
-        tool = self._chance.choice([name for name in scene.asked.tools if name != "load_skill"])
+        tool = self._chance.choice(scene.asked.tools or ["bash"])
         arguments = [
             '{"command": "echo',
             "[1, 2]",

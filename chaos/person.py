@@ -89,6 +89,9 @@ class Person:
             said = self.api.once("POST", "/rooms/manager/messages", {"body": body})
             self._note("message", body=body, id=said.json()["id"])
 
+    def command(self, body):
+        self.api.must("POST", "/rooms/manager/messages", {"body": body})
+
     def file(self, order):
         key, content = f"shared/knowledge/{order.label}.bin", order.word.encode() * 2000
         self.api.must("PUT", f"/files/{key}", content=content)

@@ -34,6 +34,7 @@ class Order:
     kind: str = "plain"
     reviewer: str = ""
     tokens: int = 0
+    is_delegated: bool = False  # as the model has been told
 
     @property
     def file(self):
@@ -127,6 +128,8 @@ class Workload:
         return 1
 
     def _add_aside(self, number):
-        """A request to the Manager by either way in, and a file."""
+        """A request to the Manager by either way in, a file, and now and then a compaction."""
         self.jobs.append((("in_matrix", "in_console")[number % 2], self.order()))
         self.jobs.append(("file", self.order()))
+        if number % 15 == 2:
+            self.jobs.append(("command", "/compact"))
