@@ -59,6 +59,8 @@ def throughput():
             ours = {kind: measure(target, streams) for kind, streams in kinds.items()}
             metered = api.get("/usage")["sum"]
             assert metered["calls"] >= sum(load.replies for load in ours.values()), metered
+        with bare_proxy(direct) as target:
+            bare = measure(target, streams=False)
         with litellm(direct) as target:
             peer = {kind: measure(target, streams) for kind, streams in kinds.items()}
     for kind in kinds:
@@ -66,6 +68,9 @@ def throughput():
         yield Row(f"Gateway, {kind}", *rates, times=20, at_least=1000, more_is_better=True)
         costs = ours[kind].cpu_milliseconds, "ms", peer[kind].cpu_milliseconds
         yield Row(f"Gateway's CPU time per call, {kind}", *costs)
+    rates = bare.per_second, "req/s", peer["not streamed"].per_second
+    yield Row("uvicorn and aiohttp alone, not streamed", *rates, more_is_better=True)
+    yield Row("Their CPU time per call", bare.cpu_milliseconds, "ms")
     yield Row("The same load with no gateway", ceiling.per_second, "req/s", more_is_better=True)
 
 
@@ -97,9 +102,17 @@ def _cpu_seconds(target):
     return sum(psutil.Process(target.pid).cpu_times()[:2])
 
 
-@contextmanager
 def upstream():
-    command = [sys.executable, "-m", "bench.instant_model"]
+    return _helper("bench.instant_model")
+
+
+def bare_proxy(model):
+    return _helper("bench.peers.bare_proxy", model.url)
+
+
+@contextmanager
+def _helper(*arguments):
+    command = [sys.executable, "-m", *arguments]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=ROOT, **pipes) as process:  # it ends with its input
         port = int(process.stdout.readline())
