@@ -9,8 +9,8 @@ from hiclaw.ledger.database import Ledger, waits_for_room
 
 def in_front_of(app: ASGIApp, ledger: Ledger) -> ASGIApp:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        # A model call waits, since what it used must be charged.
-        waits_for_room.set(scope["path"].startswith("/v1/"))
+        # A machine's link waits, since its end must be recorded.
+        waits_for_room.set(scope["type"] != "http")
         if ledger.presence.online or scope["path"] == "/healthz":
             return await app(scope, receive, send)
         refusal = DatabaseUnavailable()

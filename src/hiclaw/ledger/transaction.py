@@ -198,11 +198,13 @@ class Tx:
         try:
             yield
         except BaseException:
-            self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
             del self.signals[signalled:]
+            # On a full disk SQLite may have undone the whole transaction, with its savepoints.
+            if not self._on_sqlite or self._cursor.connection.in_transaction:
+                self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
+                self._cursor.execute("RELEASE SAVEPOINT attempt")
             raise
-        finally:
-            self._cursor.execute("RELEASE SAVEPOINT attempt")
+        self._cursor.execute("RELEASE SAVEPOINT attempt")
 
 
 def _has_list(values: Mapping[str, object]) -> bool:

@@ -15,6 +15,7 @@ from typing import IO
 
 from hiclaw.domain import text
 from hiclaw.domain.errors import Refusal, TooLarge
+from hiclaw.files import space
 
 TIMEOUT_SECONDS = 600
 MAX_OUTPUT_BYTES = 64 << 20
@@ -106,6 +107,7 @@ class Git:
                 _kill(process)
                 await process.communicate()
             if code := process.returncode:
+                space.require_room(self.folder)
                 errors.seek(0)
                 why = text.one_line(errors.read(4000).decode(errors="replace"), 600)
                 why = f"It took over {TIMEOUT_SECONDS} seconds." if code == -9 else why
