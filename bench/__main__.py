@@ -14,13 +14,17 @@ from bench import (
     files,
     gateway,
     materials,
+    notes,
+    organisation,
     overload,
     postgres,
     repos,
     sandboxes,
     scale,
     sweep,
+    usage,
 )
+from bench.shapes import table as shapes
 from bench.tools import fsync_milliseconds
 
 MEASURES = {
@@ -42,8 +46,14 @@ MEASURES = {
     "chat": console_chat.at_scale,
     "work": console_work.at_scale,
     "materials": materials.copies_and_search,
+    "notes": notes.with_years_of_notes,
+    "organisation": organisation.changes,
+    "usage": usage.reports,
     "sandboxes": sandboxes.each_backend,
     "sweep": sweep.everything,
+    # These print tables of their own.
+    "shapes": shapes.on_sqlite,
+    "shapes-postgres": shapes.on_postgres,
 }
 
 wanted = sys.argv[1:] or list(MEASURES)

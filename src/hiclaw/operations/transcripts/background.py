@@ -28,7 +28,9 @@ def roster(tx: Tx, actor: Actor) -> dict[str, str]:
     """Whom the actor can give work to."""
     where = {"team": actor.account.team} if actor.account.role == "leader" else {}
     entries = {}
-    for agent in tx.find(Account, role=("worker", "leader"), order="name", limit=None, **where):
+    for agent in tx.find(
+        Account, role=("worker", "leader"), order="name", limit=None, only="", **where
+    ):
         if not access.why_unassignable(actor, agent):
             name, kind = (agent.team, "Team") if agent.role == "leader" else (agent.name, "Worker")
             unavailable = ", unavailable" if agent.obstacle or agent.state == "Stopped" else ""

@@ -130,7 +130,7 @@ def put_back(tx: Tx, lease: Lease) -> None:
 
 
 def put_back_all(tx: Tx, **where: object) -> None:
-    for lease in tx.find(Lease, order="", limit=None, **where):
+    for lease in tx.find(Lease, order="", limit=None, only="", **where):
         put_back(tx, lease)
 
 

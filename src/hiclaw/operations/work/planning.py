@@ -20,7 +20,6 @@ from hiclaw.operations.storage import files
 from hiclaw.operations.work import steering, tasks, transitions
 
 MAX_OUTLINE_LINES = 60
-MAX_CHANGES_LISTED = 20
 UNFINISHED = (*OPEN, "failed")
 
 
@@ -87,34 +86,24 @@ def set_tasks(tx: Tx, actor: Actor, project: Project, planned: list[PlannedTask]
     ids = {task.id: task.id for task in current.values() if task.state == "done"}
     wanted = _by_label(planned, current)
     changes = []
-    log_end, unlisted = len(tx.one(Project, id=project.id).change_log) + MAX_CHANGES_LISTED, 0
-    for label in _in_order(wanted, needs):
-        item, task = wanted[label], current.get(label)
-        with at_task(label):
-            item = item.model_copy(update=_references(item, task, ids))
-            if task is None:
-                ids[label] = _add(tx, actor, project, item)
-                changes += [f"added {ids[label]}"] * bool(current)
-            else:
-                ids[label] = label
-                if _revise(tx, actor, tx.one(Task, id=label), needs[label], item):
-                    changes.append(f"rearranged {label}")
-                unlisted += _cut_log(tx, project, log_end)
-    if unlisted:
-        tasks.note_plan_change(tx, actor, project.id, f"made {unlisted} more changes to tasks")
+    with tasks.editing_plan(tx, actor, project.id):
+        for label in _in_order(wanted, needs):
+            item, task = wanted[label], current.get(label)
+            with at_task(label):
+                item = item.model_copy(update=_references(item, task, ids))
+                if task is None:
+                    ids[label] = _add(tx, actor, project, item)
+                    changes += [f"added {ids[label]}"] * bool(current)
+                else:
+                    ids[label] = label
+                    if _revise(tx, actor, tx.one(Task, id=label), needs[label], item):
+                        changes.append(f"rearranged {label}")
     dropped = [t for t in current.values() if t.id not in wanted and t.state in UNFINISHED]
     changes += [f"dropped {task.id}" for task in dropped]
     if changes:
         tasks.note_plan_change(tx, actor, project.id, ", ".join(changes))
     cancel_all(tx, actor, dropped, phrase("It was taken out of the plan."))
     return dropped
-
-
-def _cut_log(tx: Tx, project: Project, end: int) -> int:
-    """One edit must not bury plan.md. Returns how many entries went; the audit log has them."""
-    project = tx.one(Project, id=project.id)
-    tx.ensure(project, change_log=project.change_log[:end])
-    return len(project.change_log[end:])
 
 
 def _by_label(planned: list[PlannedTask], current: dict[str, Task]) -> dict[str, PlannedTask]:

@@ -1,6 +1,9 @@
 """Asking for work."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
@@ -33,6 +36,9 @@ from hiclaw.operations.storage import files
 from hiclaw.operations.transcripts import conversations
 from hiclaw.operations.work import reports, transitions
 
+MAX_CHANGES_LISTED = 20
+_gathered_changes = ContextVar[list[str] | None]("gathered_changes", default=None)
+
 
 def new_id(tx: Tx, prefix: str) -> str:
     return f"{prefix}-{datetime.fromtimestamp(tx.now, UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
@@ -45,8 +51,24 @@ def put_inputs(tx: Tx, actor: Actor, task: Task, inputs: dict[str, str]) -> None
         files.write(tx, actor.name, Change(keys.checked(key), 0, body.hash, body.size, is_script))
 
 
+@contextmanager
+def editing_plan(tx: Tx, actor: Actor, project_id: str) -> Iterator[None]:
+    """One edit of many tasks must not bury plan.md, nor rewrite its log for each of them."""
+    token = _gathered_changes.set(changes := list[str]())
+    try:
+        yield
+    finally:
+        _gathered_changes.reset(token)
+    if unlisted := changes[MAX_CHANGES_LISTED:]:
+        changes[MAX_CHANGES_LISTED:] = [f"made {len(unlisted)} more changes to tasks"]
+    for change in changes:
+        note_plan_change(tx, actor, project_id, change)
+
+
 def note_plan_change(tx: Tx, actor: Actor, project_id: str | None, change: str) -> None:
-    if project_id:
+    if (gathered := _gathered_changes.get()) is not None:
+        gathered.append(change)
+    elif project_id:
         project = tx.one(Project, id=project_id)
         entry = f"{text.timestamp(tx.now)} {actor.name}: {text.one_line(change)}"
         tx.change(project, change_log=[*project.change_log, entry])
