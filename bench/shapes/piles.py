@@ -2,11 +2,13 @@
 
 import asyncio
 import itertools
+import os
 import queue
-import resource
+from subprocess import DEVNULL, Popen
 
 from bench.shapes.gauged import PATIENCE, PLENTY
 from hiclaw.demo.scripted_model import call
+from tests.support.server import HICLAW
 
 SUBMIT = call("submit", summary="Done.")
 LAST_STEPS, WRITES = 50, 100
@@ -50,10 +52,10 @@ def transcript(server, size):
             model.give(call("write", path="count.txt", content=str(number)))
             model.wait()
 
-    with server.phase("all steps", size):
+    with server.phase(f"all but the last {LAST_STEPS}", size - LAST_STEPS):
         take(size - LAST_STEPS)
-        with server.phase(f"each of the last {LAST_STEPS}", LAST_STEPS):
-            take(LAST_STEPS)
+    with server.phase(f"the last {LAST_STEPS}", LAST_STEPS):
+        take(LAST_STEPS)
     server.stop()
     server.start()
     model.wait()
@@ -150,12 +152,16 @@ def events(server, size):
             api.new_task(name)
     server.job("patrol", "patrol")
     with server.phase("`hiclaw backup`", size):
-        before = _children_seconds()
-        server.cli("backup", server.data.parent / f"backup{size}")
-    server.costs["`hiclaw backup`"].cpu += _children_seconds() - before
+        spent = _back_up(server, server.data.parent / f"backup{size}")
+    server.costs["`hiclaw backup`"].cpu += spent
     server.job("retention", "retention", size)
     assert not api.get("/audit", type="file.written")["events"]
 
 
-def _children_seconds():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def _back_up(server, file):
+    """Returns the command's CPU time."""
+    command = [HICLAW, "backup", file, "--data-dir", server.data]
+    process = Popen(command, env=server.env, stdout=DEVNULL, stderr=DEVNULL)
+    _, process.returncode, used = os.wait4(process.pid, 0)
+    assert not process.returncode
+    return used.ru_utime + used.ru_stime

@@ -9,7 +9,7 @@ import time
 from dataclasses import asdict
 
 from hiclaw.cli.main import main
-from hiclaw.control import collector, retention, timer
+from hiclaw.control import collector, message_index, retention, timer
 from hiclaw.domain.access import SERVER
 from hiclaw.ledger.database import Ledger
 from tests.support.counting import counted
@@ -65,6 +65,7 @@ class Gauges:
 
     async def _read(self, job):
         result = await JOBS[job](self._ledger) if job else None
+        await message_index.catch_up(self._ledger)  # or it would fall to a later phase
         longest, self._longest = self._longest, dict.fromkeys(self._longest, 0.0)
         return asdict(self._work) | longest | {"cpu": time.process_time(), "job": result}
 

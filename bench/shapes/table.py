@@ -1,7 +1,9 @@
 """Large shapes of work at a tenth and at full size. Run one with `python -m bench.shapes.table`."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from bench.shapes import graphs, piles
 from bench.shapes.gauged import gauged_server
@@ -43,14 +45,22 @@ def _table(names, postgres, effort):
         "\n| Shape | CPU at a tenth | At full size | Growth per item | Statements per item "
         f"| Rows per item | {effort} per item | Longest write | Longest stall |\n{'|---' * 9}|"
     )
-    for name in names:
-        shape, size, title = SHAPES[name]
-        with gauged_server(postgres) as server:
-            shape(server, size // 10)
-            small, server.costs = server.costs, {}
-            shape(server, size)
-        for phase, large in server.costs.items():
-            yield _row(f"{title.format(size)}: {phase}", small[phase], large)
+    # No figure is wall-clock time, so two can run at once. PostgreSQL counts for all its databases.
+    with ThreadPoolExecutor(1 if postgres else 2) as pool:
+        for rows in pool.map(partial(_measure, postgres), names):
+            yield from rows
+
+
+def _measure(postgres, name):
+    shape, size, title = SHAPES[name]
+    with gauged_server(postgres) as server:
+        shape(server, size // 10)
+        small, server.costs = server.costs, {}
+        shape(server, size)
+    return [
+        _row(f"{title.format(size)}: {phase}", small[phase], large)
+        for phase, large in server.costs.items()
+    ]
 
 
 def _row(title, small, large):
