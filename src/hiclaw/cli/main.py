@@ -173,7 +173,9 @@ def _global_options(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # What a program reads, such as JSON, is UTF-8 in every locale.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     if sys.argv[1:2] == ["__complete"]:
         from hiclaw.cli import completing
 

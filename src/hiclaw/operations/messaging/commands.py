@@ -27,7 +27,7 @@ HELP = phrase("""\
 Commands start with `/` or `!`. In a Team's room, put a mention first.
 
 - `/status [task]`: who is doing what
-- `/stop [task]`: stop this agent's turn and pause its task
+- `/stop [task]`: stop this agent's turn and pause its tasks
 - `/pause [task|project|--all]`, `/resume [task|project|--all] [advice]`
 - `/cancel <task|project>`, `/retry <task> [advice]`
 - `/answer [task] <text>`: answer a question, or steer a task

@@ -154,8 +154,10 @@ class _Views:
         return access.sees_agent(actor, self.own_account(resource))
 
     def spec(self, resource: Resource) -> Json:
-        spec = package_uris.without_logins(resource.spec)
-        return _without_env(spec) if self.actor.account.is_agent else spec
+        spec: Json = package_uris.without_logins(resource.spec)
+        if self.actor.account.is_agent:
+            spec = _without_env(spec)
+        return spec
 
     def flat(self, resource: Resource) -> Json:
         """Specs can hold private notes and variables, so only those who govern see them."""

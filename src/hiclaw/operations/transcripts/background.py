@@ -4,7 +4,7 @@ from datetime import datetime
 
 from hiclaw.domain import access, cron
 from hiclaw.domain.access import Actor
-from hiclaw.domain.records import Account, Conversation
+from hiclaw.domain.records import Account, Conversation, Json
 from hiclaw.domain.transcript import Heard
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.personal.preferences import language_of, timezone_of
@@ -26,11 +26,9 @@ def tell_opening(tx: Tx, actor: Actor, conversation: Conversation) -> Conversati
 
 def roster(tx: Tx, actor: Actor) -> dict[str, str]:
     """Whom the actor can give work to."""
-    where = {"team": actor.account.team} if actor.account.role == "leader" else {}
+    where: Json = {"team": actor.account.team} if actor.account.role == "leader" else {}
     entries = {}
-    for agent in tx.find(
-        Account, role=("worker", "leader"), order="name", limit=None, only="", **where
-    ):
+    for agent in tx.find(Account, role=("worker", "leader"), order="name", **where):
         if not access.why_unassignable(actor, agent):
             name, kind = (agent.team, "Team") if agent.role == "leader" else (agent.name, "Worker")
             unavailable = ", unavailable" if agent.obstacle or agent.state == "Stopped" else ""

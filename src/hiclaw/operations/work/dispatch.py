@@ -129,8 +129,8 @@ def put_back(tx: Tx, lease: Lease) -> None:
         tx.signal("check", task.id)
 
 
-def put_back_all(tx: Tx, **where: object) -> None:
-    for lease in tx.find(Lease, order="", limit=None, only="", **where):
+def put_back_all(tx: Tx, **where: Any) -> None:
+    for lease in tx.find(Lease, **where):
         put_back(tx, lease)
 
 

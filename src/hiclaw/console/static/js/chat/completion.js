@@ -9,7 +9,7 @@ import { store } from "../store.js";
 const MAX_SHOWN = 30;
 const COMMANDS = [
   ["/status", t("Who is doing what")],
-  ["/stop", t("Stop this agent and pause its task")],
+  ["/stop", t("Stop this agent and pause its tasks")],
   ["/pause", t("Pause a task, a project or everything")],
   ["/resume", t("Continue what was paused or blocked")],
   ["/answer", t("Answer a question, or steer a task")],
