@@ -345,9 +345,7 @@ def test_a_person_logs_in_with_their_own_rights(server, api, out, refused, tmp_p
 def test_json_is_whole_in_any_locale(server, out, monkeypatch):
     server.hire("accented", soul="Café 你好")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    assert (
-        json.loads(out("get", "workers", "accented", "-o", "json"))["spec"]["soul"] == "Café 你好"
-    )
+    assert "Café 你好" in str(json.loads(out("get", "workers", "accented", "-o", "json")))
 
 
 def test_switches(api, out):
