@@ -94,14 +94,18 @@ export async function showProject(root, signal, id) {
     redraw(changes, changeLog, (line) => el("li", line.replace(/^- /, "")));
   }
 
-  await keepFresh(load, about("task", "project"), signal);
+  // A large plan is slow to fetch, so steps of tasks outside it pass by.
+  const elsewhere = ({ type, task }) =>
+    project && task && type !== "task.created" && !project.tasks.some((own) => own.id === task);
+  const matters = (event) => about("task", "project")(event) && !elsewhere(event);
+  await keepFresh(load, matters, signal);
   const plan = (shown) =>
     fileEditor(project.plan, {
       writable: isMine(project) && isOpenProject(project),
       hint: t(
         "A new line adds a task, and a deleted one cancels it. Titles, assignees and dependencies can change too.",
       ),
-      live: [about("task", "project"), shown],
+      live: [matters, shown],
     });
   const entries = [
     { id: "graph", label: t("Graph"), draw: () => drawing.node },
