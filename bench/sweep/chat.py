@@ -15,7 +15,8 @@ SAID = {
         /schedule disable daily; /schedule enable daily
         /yolo on; /yolo off; /pause --all; /resume --all
     """,
-    "worker-tom": "/status; /model default; /compact; /new; /reset; /clear",
+    "worker-tom": "/status; /model default; /new; /reset; /clear",
+    "worker-w1": "/compact",
     "worker-tim": "/stop; /resume",
 }
 

@@ -86,6 +86,7 @@ NOT_TIMED = {
     "`backup` measures it": "backup, restore",
     "changes this machine's services": "service uninstall",
     "downloads a runtime": "runtime install",
+    "runs whole jobs on a model": "eval",
     "needs a homeserver that is not the server's own": "matrix link, matrix unlink",
     "sends one request that works once, which is timed as a route": (
         "repo merge, share apply, notify remove, service remove, store collect"

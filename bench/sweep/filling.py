@@ -29,6 +29,7 @@ from hiclaw.operations import audit
 from hiclaw.operations.messaging import rooms
 from hiclaw.operations.personal import search
 from hiclaw.operations.staff import resources
+from hiclaw.operations.transcripts import conversations
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import projects, steering, tasks
 from tests.rights.world import work
@@ -178,8 +179,8 @@ class _Filling:
             tx.add(Dependency(later, earlier))
 
     def _transcript(self, tx):
-        """Of the finished task, and of tom's room."""
-        in_room = tx.one(Conversation, agent="tom", room="worker-tom", kind="room")
+        """Of the finished task, and of a stopped Worker's room."""
+        in_room = conversations.for_room(tx, tx.one(Room, id="worker-w1"), "w1")
         talks = (tx.one(Conversation, task=self.names["done"]), in_room)
         for talk, step in itertools.product(talks, range(self.size.steps)):
             call = transcript.Call(id=f"c{step}", name="bash", arguments='{"command": "make"}')
