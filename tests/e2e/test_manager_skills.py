@@ -235,3 +235,9 @@ def test_one_reply_orders_its_tasks_by_their_titles(server, model, api):
     api.wait_message("manager", "Both are given out.")
     test, build = api.get("/tasks", assignee="chained")["tasks"]
     assert api.task(test["id"])["dependsOn"] == [build["id"]]
+
+
+def test_a_loosely_written_name_means_the_same_worker_each_time(chat):
+    skill = "worker-management"
+    assert chat(skill, "create_worker", name="Data_ Analyst") == "Hired data-analyst."
+    assert "for data-analyst" in chat(skill, "delegate", to="data_analyst", title="T", spec="S")

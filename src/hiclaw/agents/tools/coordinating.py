@@ -1,5 +1,6 @@
 """The tools with which the Manager and Leaders hand out work and follow it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Literal
@@ -23,6 +24,11 @@ from hiclaw.operations.transcripts import background
 from hiclaw.operations.work import planning, projects, schedules, steering, task_views, tasks
 
 MAX_LISTED = 40
+
+
+def as_name(written: str) -> str:
+    """Models write `Data Analyst` or `data_analyst`, and mean the same each time."""
+    return re.sub(r"[\s_]+", "-", written.strip().lower())
 
 
 class Work(Arguments):
@@ -104,9 +110,10 @@ def _id_of(tx: Tx, actor: Actor, name: str) -> str:
 @LedgerTool
 def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     """Give a task to a Worker or Team. The result is reported without your asking."""
+    to = args.to if directory.lookup(tx, args.to) else as_name(args.to)
     with _if_missing("To hire one, call create_worker first; then delegate again."):
-        directory.assignee(tx, actor, args.to)
-    request = args.as_request()
+        directory.assignee(tx, actor, to)
+    request = args.as_request() | {"assignee": to}
     if args.depends_on:
         request["depends_on"] = [_id_of(tx, actor, name) for name in args.depends_on]
     task = tasks.create(tx, actor, TaskRequest.parse(request))

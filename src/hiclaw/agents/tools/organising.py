@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hiclaw.agents.tools.coordinating import WorkWithInputs
+from hiclaw.agents.tools.coordinating import WorkWithInputs, as_name
 from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain import text
 from hiclaw.domain.access import Actor
@@ -47,8 +47,8 @@ class Recurring(Arguments):
 @LedgerTool
 def create_worker(tx: Tx, actor: Actor, args: Hire) -> str:
     """Hire a Worker. It can take work at once."""
-    fields = {name: value for name, value in args.model_dump().items() if value or name == "name"}
-    outcome = resources.create(tx, actor, "Worker", fields)
+    fields = {name: value for name, value in args.model_dump().items() if value}
+    outcome = resources.create(tx, actor, "Worker", fields | {"name": as_name(args.name)})
     return "\n".join([f"Hired {outcome.name}.", *outcome.notes])
 
 
