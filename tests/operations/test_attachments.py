@@ -13,7 +13,7 @@ from hiclaw.operations.messaging import (
     messages,
     reactions,
 )
-from hiclaw.operations.storage import file_access
+from hiclaw.operations.storage import file_access, file_mounts
 from tests.support.books import Books
 
 
@@ -50,7 +50,7 @@ def test_a_worker_has_the_file_in_its_sandbox_or_among_its_tasks_inputs(books):
     key = f"room-files/worker-ada/{first.seq}/销售.csv"
     assert f"Sum it.\n[attached: /root/hiclaw-fs/{key}" in heard(books, "room/worker-ada/ada")[0]
     (talk,) = books.find(Conversation, id="room/worker-ada/ada")
-    assert any(key.startswith(mount.prefix) for mount in books.run(file_access.mounts_for, talk))
+    assert any(key.startswith(mount.prefix) for mount in books.run(file_mounts.mounts_for, talk))
     task = books.new_task("ada", files=[f"/root/hiclaw-fs/{key}"])
     books.claim("ada")
     second = send(books, "worker-ada")

@@ -10,7 +10,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.overview import folders
 from hiclaw.operations.remembering import memory, memory_search
 from hiclaw.operations.staff import resources
-from hiclaw.operations.storage import file_access, file_tokens, files
+from hiclaw.operations.storage import file_access, file_mounts, file_tokens, files
 from hiclaw.operations.transcripts import conversations, holders
 from hiclaw.operations.work import leases, projects, steering
 
@@ -97,7 +97,7 @@ def test_a_chat_in_a_private_projects_room_leaves_nothing_in_the_workers_home(bo
     plan = {"title": "Mine", "tasks": [{"title": "A", "spec": "A", "assignee": "ann"}]}
     project = books.run(projects.create, in_pats_room(books), ProjectRequest.parse(plan))
     actor, talk = chat_turn(books, f"project-{project.id}")
-    mounts = books.run(file_access.mounts_for, talk)
+    mounts = books.run(file_mounts.mounts_for, talk)
     assert not is_writable(mounts, "agents/ann/note.md")
     assert is_writable(mounts[:1], f"shared/projects/{project.id}/note.md")
     with pytest.raises(Forbidden):

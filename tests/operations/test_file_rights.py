@@ -8,7 +8,7 @@ from hiclaw.domain.mounts import Change, is_writable
 from hiclaw.domain.records import Conversation
 from hiclaw.operations.authority import credentials
 from hiclaw.operations.staff import resources
-from hiclaw.operations.storage import file_access, file_tokens, files
+from hiclaw.operations.storage import file_access, file_mounts, file_rights, file_tokens, files
 from hiclaw.operations.work import hand_in
 
 EVERYONE = ("admin", "one", "three", "manager", "lead", "dev", "solo")
@@ -38,7 +38,7 @@ def at_work(books, by=None):
     """`solo` on a new task: its actor, and its sandbox's mounts."""
     task = books.new_task("solo", by=by)
     _, actor = books.claim("solo")
-    return actor, books.run(file_access.mounts_for, *books.find(Conversation, task=task))
+    return actor, books.run(file_mounts.mounts_for, *books.find(Conversation, task=task))
 
 
 def in_sandbox(books, mounts, key):
@@ -63,7 +63,7 @@ def in_sandbox(books, mounts, key):
     ],
 )
 def test_who_has_which_folder(books, key, writers, readers):
-    rights = {name: books.run(file_access.right_to, books.actor(name), key) for name in EVERYONE}
+    rights = {name: books.run(file_rights.right_to, books.actor(name), key) for name in EVERYONE}
     expected = dict.fromkeys(writers.split(), "write") | dict.fromkeys(readers.split(), "read")
     assert rights == dict.fromkeys(EVERYONE, "none") | expected
 
@@ -83,7 +83,7 @@ def test_entries_widen_the_api_and_the_sandbox_alike(books):
     own = ("shared/data/${self.name}/*", "shared/knowledge/${self.name}", "agents/other/*")
     grant(books, entry(["read"], "shared/data/*"), entry(ALL, *own, "shared/${self.team}/*"))
     actor, mounts = at_work(books)
-    assert {key: books.run(file_access.right_to, actor, key) for key in expected} == expected
+    assert {key: books.run(file_rights.right_to, actor, key) for key in expected} == expected
     assert {key: in_sandbox(books, mounts, key) for key in expected} == expected
 
 
@@ -106,7 +106,7 @@ def test_an_entry_for_everything_stops_at_what_is_private_or_fixed(books):
         books.run(files.write_text, "admin", key, "x")
     grant(books, entry(ALL, "*", "private/*", f"shared/tasks/{secret}/*"))
     actor, mounts = at_work(books)
-    assert {key: books.run(file_access.right_to, actor, key) for key in expected} == expected
+    assert {key: books.run(file_rights.right_to, actor, key) for key in expected} == expected
     assert {key: in_sandbox(books, mounts, key) for key in expected} == expected
     assert secret not in str(books.run(file_access.listing, actor, ""))
 
@@ -117,7 +117,7 @@ def test_private_work_writes_nothing_through_an_entry_and_lends_no_rights(books)
         books.run(files.write_text, "admin", key, "x")
     grant(books, entry(ALL, "*"))
     actor, mounts = at_work(books, books.actor("manager", person="three", room="dm-three"))
-    assert {key: books.run(file_access.right_to, actor, key) for key in expected} == expected
+    assert {key: books.run(file_rights.right_to, actor, key) for key in expected} == expected
     assert {key: in_sandbox(books, mounts, key) for key in expected} == expected
 
 
@@ -167,7 +167,7 @@ def test_a_files_token_has_its_callers_rights_at_the_time_of_use(books):
 
     def right():
         actor = books.run(file_tokens.authenticate, token)
-        return books.run(file_access.right_to, actor, "agents/solo/SOUL.md")
+        return books.run(file_rights.right_to, actor, "agents/solo/SOUL.md")
 
     assert right() == "read"
     books.run(resources.update, books.admin, "Human", "three", {"accessibleWorkers": ["other"]})

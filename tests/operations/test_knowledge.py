@@ -6,7 +6,7 @@ from hiclaw.domain.errors import Forbidden, Invalid
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.shares import Audience
 from hiclaw.operations.materials import knowledge_limits, knowledge_search
-from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.storage import file_access, file_rights, files
 
 KEY = "shared/knowledge/hr/pay/scale.md"
 
@@ -25,7 +25,7 @@ def limit(books, folder, by=None, **audience):
 def reads(books, actor):
     found = books.run(knowledge_search.search, actor, knowledge_search.Search(query="salary"))
     listed = books.run(file_access.listing, actor, "shared/knowledge/")
-    right = books.run(file_access.right_to, actor, KEY)
+    right = books.run(file_rights.right_to, actor, KEY)
     (answer,) = {bool(found["results"]), bool(listed), right != "none"}
     return answer
 

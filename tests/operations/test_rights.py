@@ -10,7 +10,7 @@ from hiclaw.operations import audit
 from hiclaw.operations.authority import approvals, credentials
 from hiclaw.operations.messaging import chat, messages, rooms
 from hiclaw.operations.staff import resource_views, resources, worker_state
-from hiclaw.operations.storage import file_access
+from hiclaw.operations.storage import file_access, file_rights
 from hiclaw.operations.work import projects, task_views
 
 EVERYONE = ("admin", "one", "two", "three", "manager", "lead", "dev", "solo")
@@ -108,7 +108,7 @@ def test_only_those_who_govern_see_a_spec(books):
 )
 def test_files(books, key, writers, readers):
     key = key.format(books.new_task("dev"))
-    rights = {name: books.run(file_access.right_to, books.actor(name), key) for name in EVERYONE}
+    rights = {name: books.run(file_rights.right_to, books.actor(name), key) for name in EVERYONE}
     expected = dict.fromkeys(writers.split(), "write") | dict.fromkeys(readers.split(), "read")
     assert rights == dict.fromkeys(EVERYONE, "none") | expected
 
@@ -119,7 +119,7 @@ def test_the_manager_has_only_its_persons_rights(books):
         books.run(resources.create, manager, "Worker", {"name": "solo"})
     with pytest.raises(Forbidden):
         books.run(resources.delete, manager, "Worker", "solo")
-    assert books.run(file_access.right_to, manager, "manager/SOUL.md") == "none"
+    assert books.run(file_rights.right_to, manager, "manager/SOUL.md") == "none"
 
 
 def test_a_refused_mention_is_answered_and_reaches_no_model(books):
@@ -236,7 +236,7 @@ def test_the_manager_speaks_of_private_work_only_in_private(
     manager = books.actor("manager", person=person, room=room)
     assert ("tool" in traces(books, manager, private_task)) == sees
     for key in (f"shared/tasks/{private_task}/spec.md", f"shared/projects/{project.id}/plan.md"):
-        assert (books.run(file_access.right_to, manager, key) != "none") == sees
+        assert (books.run(file_rights.right_to, manager, key) != "none") == sees
 
 
 def test_a_leaders_subtasks_of_private_work_stay_private(books):

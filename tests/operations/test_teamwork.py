@@ -10,7 +10,7 @@ from hiclaw.domain.requests import ScheduleRequest
 from hiclaw.domain.transcript import Reply
 from hiclaw.operations.messaging import chat, messages, rooms
 from hiclaw.operations.spending import spend
-from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.storage import file_mounts, files
 from hiclaw.operations.transcripts import conversations, turns
 from hiclaw.operations.work import dispatch, reports, schedules, steering
 
@@ -51,7 +51,7 @@ def test_a_follow_up_to_a_team_delivers_the_new_files(books, reuses_subtask):
     else:
         subtask = lead(books, lambda leader: books.new_task("cy", by=leader))
     mounts = books.run(
-        lambda tx: file_access.mounts_for(tx, conversations.for_task(tx, tx.one(Task, id=subtask)))
+        lambda tx: file_mounts.mounts_for(tx, conversations.for_task(tx, tx.one(Task, id=subtask)))
     )
     assert f"shared/tasks/{second.id}/app.py" in books.run(files.snapshot, mounts)
     books.work("cy", writes={"app.py": "new"})
@@ -142,7 +142,7 @@ def test_private_work_can_write_nowhere_that_others_read(books):
     books.create("Human", "pat", displayName="Pat", permissionLevel=1)
     task_id = books.new_task("cy", by=books.actor("pat", room="dm-pat"))
     books.claim("cy")
-    mounts = books.run(file_access.mounts_for, *books.find(Conversation, task=task_id))
+    mounts = books.run(file_mounts.mounts_for, *books.find(Conversation, task=task_id))
     wanted = [f"shared/tasks/{task_id}/a", "agents/cy/notes.md", "teams/team/shared/a"]
     assert [is_writable(mounts, key) for key in wanted] == [True, False, False]
 

@@ -20,7 +20,7 @@ from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.sandboxing import blueprints
-from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.storage import file_mounts, files
 from hiclaw.sandbox.sandboxes import Ran, Sandbox, Sandboxes
 from hiclaw.sandbox.working_copy import WorkingCopy
 
@@ -101,7 +101,7 @@ class Workspace:
 
 
 def _contents(tx: Tx, conversation_id: str) -> tuple[list[Mount], dict[str, Placed]]:
-    mounts = file_access.mounts_for(tx, tx.one(Conversation, id=conversation_id))
+    mounts = file_mounts.mounts_for(tx, tx.one(Conversation, id=conversation_id))
     return mounts, {
         key: replace(file, executable=True) if skills.is_script(key) else file
         for key, file in files.snapshot(tx, mounts).items()

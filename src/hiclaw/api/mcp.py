@@ -63,7 +63,7 @@ async def remove_server(name: str, actor: Who, ledger: Books) -> None:
 async def upload_files(request: Request, actor: Who, ledger: Books) -> Json:
     """Admin only. Takes a tar archive for a stdio server's folder, and gives the value for `files`.
     Register the server within the hour."""
-    mcp_servers.require_manager(actor)
+    mcp_servers.require_admin(actor)
     return {"files": (await ledger.bodies.put_stream(request.stream())).hash}
 
 

@@ -19,7 +19,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.network import egress_requests
 from hiclaw.operations.sandboxing import blueprints
-from hiclaw.operations.storage import file_access, files
+from hiclaw.operations.storage import file_mounts, files
 from hiclaw.operations.work import hand_in
 from hiclaw.operations.work.hand_in import Verdict
 from hiclaw.sandbox.sandboxes import Sandboxes
@@ -67,7 +67,7 @@ class Checker:
         await self._ledger.write(hand_in.record_fault, lease, problem)
 
     async def _run_on_commit(self, lease: Lease | None, task: Task, checkout: Placement) -> Verdict:
-        mounts = await self._ledger.read(file_access.check_mounts, task)
+        mounts = await self._ledger.read(file_mounts.check_mounts, task)
         contents = await self._ledger.read(files.snapshot, mounts)
         return await self._run(lease, task, mounts, contents, checkout)
 
@@ -126,7 +126,7 @@ def _record(tx: Tx, lease: Lease, verdict: Verdict) -> None:
 
 def _hand_in(tx: Tx, task_id: str | None) -> tuple[Task, list[Mount], dict[str, Placed]]:
     task = tx.one(Task, id=task_id)
-    mounts = file_access.check_mounts(tx, task) if task.checks and not task.repo else []
+    mounts = file_mounts.check_mounts(tx, task) if task.checks and not task.repo else []
     return task, mounts, files.snapshot(tx, mounts)
 
 

@@ -25,6 +25,11 @@ class Actor:
     def both(self) -> tuple[Account, Account]:
         return self.account, self.person
 
+    @property
+    def lacks_approval(self) -> bool:
+        """Whether this is an agent's own request, which no person has approved."""
+        return self.account.is_agent and not self.approved
+
 
 def acting_alone(account: Account, room: str | None = None) -> Actor:
     return Actor(account, account, room=room)
@@ -114,6 +119,11 @@ def why_refused(agent: Account, sender: Account, direct: bool = False) -> str | 
     return phrase(
         "{sender} is outside {agent}'s chain of command", sender=sender.name, agent=agent.name
     )
+
+
+def require_heard(agent: Account, sender: Account, direct: bool = False) -> None:
+    if refused := why_refused(agent, sender, direct):
+        raise Forbidden(phrase("{refused}.", refused=refused))
 
 
 def why_unassignable(actor: Actor, agent: Account) -> str | None:

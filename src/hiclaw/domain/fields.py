@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, InitErrorDetails, PydanticCustomError
 
+from hiclaw.domain import keys
 from hiclaw.domain.errors import Invalid
 from hiclaw.domain.records import Json
 from hiclaw.domain.text import storable
@@ -154,6 +155,13 @@ def seconds(duration: str) -> float:
 def _duration(duration: str) -> str:
     seconds(duration)
     return duration
+
+
+def relative_path(path: str) -> str:
+    try:
+        return keys.checked(path)
+    except Invalid as error:
+        raise ValueError(str(error)) from None
 
 
 def _matching(pattern: str, rule: str) -> AfterValidator:

@@ -80,6 +80,11 @@ def split_owner(key: str, prefix: str) -> tuple[str, str] | None:
     return owner, rest
 
 
+def parent(key: str) -> str:
+    """The folder that a key lies directly in, with its slash."""
+    return key[: key.rfind("/") + 1]
+
+
 def folder_of(key: str) -> str:
     """The task's, project's, Team's, agent's or other top folder that a key counts towards."""
     folders = key.split("/")[:-1]

@@ -9,6 +9,7 @@ Reason = Literal["question", "approval", "budget", "stuck", "provider", "depende
 Verified = Literal["checked", "reviewed", "unchecked", "override"]
 
 OPEN: tuple[State, ...] = ("waiting", "queued", "running", "checking", "review", "blocked")
+UNFINISHED: tuple[State, ...] = (*OPEN, "failed")  # a failed task can be tried again
 MOVING: tuple[State, ...] = ("queued", "running", "checking", "review")
 DEFAULT_ATTEMPTS = 3
 

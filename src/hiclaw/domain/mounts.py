@@ -66,5 +66,4 @@ def is_writable(mounts: list[Mount], key: str) -> bool:
         return False
     if in_task := keys.split_owner(key, keys.TASKS):
         return keys.is_task_output(in_task[1])
-    in_project = keys.split_owner(key, keys.PROJECTS)
-    return not in_project or in_project[1].partition("/")[0] not in keys.PROJECT_DOCUMENTS
+    return not keys.is_document(key)

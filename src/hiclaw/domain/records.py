@@ -97,6 +97,10 @@ class Account:
     def is_person(self) -> bool:
         return self.role in PERSON_ROLES
 
+    @property
+    def can_work(self) -> bool:
+        return self.is_agent and self.state != "Stopped" and not self.obstacle
+
 
 @dataclass(frozen=True, slots=True)
 class Credential:

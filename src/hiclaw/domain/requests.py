@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, StringConstraints
 
 from hiclaw.domain import keys
-from hiclaw.domain.errors import Invalid
-from hiclaw.domain.fields import Body, Line, Name, Prose, Text, Title
+from hiclaw.domain.fields import Body, Line, Name, Prose, Text, Title, relative_path
 from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS
 
 MAX_DEPENDENCIES = 1000
@@ -15,10 +14,7 @@ MAX_UPLOADS = 5000
 
 
 def _relative(path: str) -> str:
-    try:
-        return keys.checked(path.removeprefix("./").rstrip("/"))
-    except Invalid as error:
-        raise ValueError(str(error)) from None
+    return relative_path(path.removeprefix("./").rstrip("/"))
 
 
 def _deliverable(path: str) -> str:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from hiclaw.domain import blueprints, keys
-from hiclaw.domain.errors import Invalid, choices
-from hiclaw.domain.fields import Body, Line, Text, Variable
+from hiclaw.domain import blueprints
+from hiclaw.domain.errors import choices
+from hiclaw.domain.fields import Body, Line, Text, Variable, relative_path
 from hiclaw.domain.records import Json
 
 NATIVE = "native"
@@ -27,17 +27,10 @@ def canonical(name: str) -> str:
     return _ALIASES.get(name, name)
 
 
-def _relative(path: str) -> str:
-    try:
-        return keys.checked(path)
-    except Invalid as error:
-        raise ValueError(str(error)) from None
-
-
 def _in_home(path: str) -> str:
     if not path.startswith("~/"):
         raise ValueError("must start with ~/")
-    return f"/root/{_relative(path[2:])}"
+    return f"/root/{relative_path(path[2:])}"
 
 
 def _no_option(package: str) -> str:
@@ -71,7 +64,7 @@ class Config(Body):
     """A JSON or YAML file: `defaults`, then the user's settings, then `managed`."""
 
     path: HomePath
-    stored: Annotated[Line, AfterValidator(_relative)] | None = None  # in the agent's home
+    stored: Annotated[Line, AfterValidator(relative_path)] | None = None  # in the agent's home
     defaults: Json = {}
     managed: Json = {}
 

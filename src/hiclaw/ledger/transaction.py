@@ -191,20 +191,25 @@ class Tx:
         self.signals.append(Signal(topic, key, detail))
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Undo the block's writes if it raises, and keep the rest of the transaction."""
-        signalled = len(self.signals)
+    def attempt(self, *, rehearsal: bool = False) -> Iterator[None]:
+        """Undo the block's writes if it raises or is a rehearsal, and keep all earlier ones."""
+        signalled, kept = len(self.signals), False
         self._cursor.execute("SAVEPOINT attempt")
         try:
             yield
-        except BaseException:
-            del self.signals[signalled:]
-            # On a full disk SQLite may have undone the whole transaction, with its savepoints.
-            if not self._on_sqlite or self._cursor.connection.in_transaction:
-                self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
+            kept = not rehearsal
+        finally:
+            if kept:
                 self._cursor.execute("RELEASE SAVEPOINT attempt")
-            raise
-        self._cursor.execute("RELEASE SAVEPOINT attempt")
+            else:
+                self._undo_attempt(signalled)
+
+    def _undo_attempt(self, signalled: int) -> None:
+        del self.signals[signalled:]
+        # On a full disk SQLite may have undone the whole transaction, with its savepoints.
+        if not self._on_sqlite or self._cursor.connection.in_transaction:
+            self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
+            self._cursor.execute("RELEASE SAVEPOINT attempt")
 
 
 def _has_list(values: Mapping[str, object]) -> bool:

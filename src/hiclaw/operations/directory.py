@@ -1,5 +1,7 @@
 """Finding accounts, tasks and rooms by the names that callers use."""
 
+from collections import defaultdict
+
 from hiclaw.domain import access, publishing
 from hiclaw.domain.access import Actor
 from hiclaw.domain.egress import MCP_PREFIX, SERVICE_PREFIX
@@ -10,8 +12,10 @@ from hiclaw.domain.records import (
     MANAGER,
     SYSTEM,
     Account,
+    Dependency,
     Json,
     Kind,
+    Project,
     Resource,
     Room,
     Setting,
@@ -94,15 +98,29 @@ def _names_a_program(tx: Tx, name: str) -> bool:
     )
 
 
+def resource_of(tx: Tx, agent: str) -> Resource | None:
+    """The Worker or Manager that has this account."""
+    if worker := tx.first(Resource, kind="Worker", name=agent):
+        return worker
+    name = DEFAULT_MANAGER if agent == MANAGER else agent.removeprefix(f"{MANAGER}-")
+    is_its = account_name("Manager", name) == agent
+    return tx.first(Resource, kind="Manager", name=name) if is_its else None
+
+
 def spec_of(tx: Tx, agent: Account) -> Json:
-    if not agent.is_agent:
-        return {}
-    if agent.role == "manager":
-        name = DEFAULT_MANAGER if agent.name == MANAGER else agent.name.partition("-")[2]
-        resource = tx.first(Resource, kind="Manager", name=name)
-    else:
-        resource = tx.first(Resource, kind="Worker", name=agent.name)
+    resource = resource_of(tx, agent.name) if agent.is_agent else None
     return resource.spec if resource else {}
+
+
+def key_holder(tx: Tx, name: str) -> Account | None:
+    """Upstream calls a Worker's consumer `worker-<name>`."""
+    worker = name.removeprefix("worker-")
+    return lookup(tx, name) or tx.first(Account, name=worker, role=("worker", "leader"))
+
+
+def person_for(tx: Tx, actor: Actor) -> Account:
+    """Whom new work is for. What no person asked for is the admin's."""
+    return actor.person if actor.person.is_person else admin(tx)
 
 
 def notify_room(tx: Tx, channel: str) -> Room | None:
@@ -148,6 +166,21 @@ def steerable_task(tx: Tx, actor: Actor, task_id: str) -> Task:
             phrase("Only its requester or a person can change {task_id}.", task_id=task_id)
         )
     return found
+
+
+def plan_tasks(tx: Tx, project: Project, only: str = "") -> list[Task]:
+    return tx.find(Task, project=project.id, parent=None, order="seq", only=only)
+
+
+def needs_of(tx: Tx, task_id: str) -> list[str]:
+    return [edge.needs for edge in tx.find(Dependency, task=task_id)]
+
+
+def needs_by_task(tx: Tx, tasks: list[Task]) -> defaultdict[str, list[str]]:
+    needs = defaultdict(list)
+    for edge in tx.find(Dependency, task=tuple(task.id for task in tasks)):
+        needs[edge.task].append(edge.needs)
+    return needs
 
 
 def room(tx: Tx, actor: Actor, room_id: str) -> Room:

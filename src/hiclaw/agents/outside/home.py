@@ -23,7 +23,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.library import skills
 from hiclaw.operations.library.skills import Held
 from hiclaw.operations.runtimes import furnishing
-from hiclaw.operations.storage import file_access
+from hiclaw.operations.storage import file_mounts
 from hiclaw.runtimes.shelf import Runtime
 from hiclaw.sandbox.sandboxes import Sandbox
 from hiclaw.sandbox.stream import GuestError, SandboxLost
@@ -213,7 +213,7 @@ def _belongings(tx: Tx, scope: str, agent: Account, runtime: Runtime) -> Belongi
         tx, agent, conversation, with_soul=not profile.soul, with_skills=not reads_skills
     )
     return Belongings(
-        sandbox_path(file_access.mounts_for(tx, conversation)[0].prefix),
+        sandbox_path(file_mounts.mounts_for(tx, conversation)[0].prefix),
         f"{instructions}\n\n{_OUR_TOOLS}\n",
         prompts.own_text(tx, agent, "SOUL.md"),
         list(skills.available(tx, agent).values()) if reads_skills else [],

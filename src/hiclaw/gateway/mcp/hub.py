@@ -78,7 +78,7 @@ class McpHub:
 
     async def add(self, actor: Actor, name: str, registration: Registration) -> Json:
         """Nothing is stored unless the server lists its tools."""
-        mcp_servers.require_manager(actor)
+        mcp_servers.require_admin(actor)
         name = canonical(name)
         if not name or name.startswith(("-", "mcp-")):
             raise Invalid("Choose another name: `mcp-` at its start is left out.")
@@ -91,7 +91,7 @@ class McpHub:
         return view | {"notes": notes}
 
     async def refresh(self, actor: Actor, name: str) -> Json:
-        mcp_servers.require_manager(actor)
+        mcp_servers.require_admin(actor)
         server = await self._ledger.read(mcp_grants.server_named, name)
         tools = await self._list_tools(server.name, await asyncio.to_thread(self._unseal, server))
         return await self._ledger.write(mcp_servers.relist, actor, server, tools)

@@ -1,7 +1,6 @@
 """What only the admin can do, proposed by the Manager and done once the admin approves."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
@@ -34,10 +33,6 @@ _CHANGES: dict[str, Callable[..., object]] = {
 }
 
 
-class _Rehearsed(Exception):
-    pass
-
-
 def as_admin(actor: Actor, what: str) -> Actor:
     """The admin for whom the Manager acts."""
     access.require_governing(actor, what)
@@ -48,9 +43,8 @@ def as_admin(actor: Actor, what: str) -> Actor:
 def propose(tx: Tx, actor: Actor, change: str, details: Json) -> NeedsApproval:
     """The request to raise. It is tried and undone first, so nobody approves what cannot work."""
     arguments = {"change": change, **details}
-    with suppress(_Rehearsed), tx.attempt():
+    with tx.attempt(rehearsal=True):
         carry_out_approved(tx, actor, arguments)
-        raise _Rehearsed
     for_all = phrase(" for everyone") if "host" in details and "agent" not in details else ""
     return NeedsApproval("administer", arguments, term(change) + for_all)
 

@@ -133,7 +133,7 @@ def accept_invitation(tx: Tx, secret: str, password_hash: str) -> Account:
 def issue_gateway_key(tx: Tx, actor: Actor, name: str) -> Json:
     """A key for the agent of that name, or for a new outside consumer. It replaces the last."""
     access.require_admin(actor, "issue gateway keys")
-    account = _consumer(tx, name)
+    account = directory.key_holder(tx, name)
     if account is None and not directory.is_taken(tx, name):
         account = tx.add(Account(name, name, "consumer"))
     if account is None or account.is_person:
@@ -146,18 +146,12 @@ def issue_gateway_key(tx: Tx, actor: Actor, name: str) -> Json:
 
 def revoke_gateway_key(tx: Tx, actor: Actor, name: str) -> None:
     access.require_admin(actor, "revoke gateway keys")
-    account = _consumer(tx, name)
+    account = directory.key_holder(tx, name)
     if account is None or not tx.remove(Credential, account=account.name, kind="key"):
         raise NotFound(phrase("There is no gateway key for {name}.", name=repr(name)))
     if tx.remove(Account, name=account.name, role="consumer"):
         mcp_grants.forget_account(tx, account.name)
     tx.log(actor, "key.revoked", account.name)
-
-
-def _consumer(tx: Tx, name: str) -> Account | None:
-    """Upstream calls a Worker's consumer `worker-<name>`."""
-    worker = name.removeprefix("worker-")
-    return directory.lookup(tx, name) or tx.first(Account, name=worker, role=("worker", "leader"))
 
 
 def valid(tx: Tx, secret_hash: str) -> Credential | None:

@@ -6,7 +6,7 @@ from hiclaw.domain.errors import Forbidden, LeaseLost, Unauthenticated
 from hiclaw.domain.mounts import is_writable
 from hiclaw.domain.records import Conversation, Lease
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations.storage import file_access
+from hiclaw.operations.storage import file_mounts
 from hiclaw.operations.transcripts import holders
 
 
@@ -25,7 +25,7 @@ def admit(tx: Tx, lease: Lease | None, changes: str | None) -> Actor:
 
 def _require_no_way_round(tx: Tx, actor: Actor, conversation: Conversation, path: str) -> None:
     """What holds for the agent's tools and folders holds for its programs."""
-    mounts = file_access.mounts_for(tx, conversation)
+    mounts = file_mounts.mounts_for(tx, conversation)
     if conversation.kind == "review" or not is_writable(mounts, keys.home(actor.account)):
         raise Forbidden("During a review or private work, the API can only be read.")
     if path.startswith(("files/", "file-leases", "credentials/sts")):

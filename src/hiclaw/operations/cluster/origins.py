@@ -16,9 +16,7 @@ class Origin:
 
 
 def of(tx: Tx, agent: str) -> Origin:
-    candidates = tx.find(Resource, kind="Worker", name=agent) or tx.find(Resource, kind="Manager")
-    for resource in candidates:
-        if directory.account_name(resource.kind, resource.name) == agent:
-            team = resource.owner and tx.one(Resource, kind="Team", name=resource.owner)
-            return Origin(bindings.of(tx, resource), (team or resource).metadata.get("labels", {}))
-    return Origin()
+    if not (resource := directory.resource_of(tx, agent)):
+        return Origin()
+    team = resource.owner and tx.one(Resource, kind="Team", name=resource.owner)
+    return Origin(bindings.of(tx, resource), (team or resource).metadata.get("labels", {}))

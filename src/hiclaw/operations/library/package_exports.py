@@ -1,12 +1,12 @@
 """A Worker as a package. Only what is named here leaves, so memory and secrets stay."""
 
-import json
 import re
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatch
 
 from hiclaw.domain import access, keys, package_jobs
 from hiclaw.domain.access import Actor
+from hiclaw.domain.documents import as_json
 from hiclaw.domain.errors import Conflict, TooLarge
 from hiclaw.domain.library_records import PackageUse
 from hiclaw.domain.packages import JOBS, MANIFEST, PROMPTS, SETTINGS, Entries, is_memory
@@ -97,4 +97,4 @@ def _require_no_secret(entries: Entries, agent: Account) -> None:
 
 
 def _as_json(document: Json) -> tuple[bytes, bool]:
-    return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n", False
+    return as_json(document).encode(), False

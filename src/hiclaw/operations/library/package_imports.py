@@ -108,10 +108,7 @@ def _uri(tx: Tx, agent: str) -> str:
 
 
 def _resource(tx: Tx, agent: str) -> Resource:
-    for manager in tx.find(Resource, kind="Manager"):
-        if directory.account_name("Manager", manager.name) == agent:
-            return manager
-    return resources.existing(tx, "Worker", agent)
+    return directory.resource_of(tx, agent) or resources.existing(tx, "Worker", agent)
 
 
 def _still_wanted(tx: Tx, agent: str, uri: str) -> PackageUse | None:

@@ -8,6 +8,7 @@ from hiclaw.domain.records import SYSTEM, Account, Approval, Json, Resource, Set
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations.library import skill_versions
 from hiclaw.operations.library.skill_installs import wishes_key
+from hiclaw.operations.upkeep import switches
 
 # A Setting holds, by skill name, {"wish", "state", "message", "approval"}.
 FETCHING, WAITING, INSTALLED = "fetching", "waiting", "installed"
@@ -32,8 +33,7 @@ def follow(tx: Tx, agents: list[Resource]) -> None:
             if name not in wishes:
                 _drop(tx, tx.one(Account, name=agent.name), name)
         if after != before:
-            tx.remove(Setting, name=wishes_key(agent.name))
-            tx.add(Setting(wishes_key(agent.name), after))
+            switches.store(tx, wishes_key(agent.name), after)
             tx.signal("skills", agent.name)
 
 

@@ -19,16 +19,7 @@ def content_hash(contents: list[HandedIn]) -> str:
 
 
 def present(tx: Tx, prefix: str) -> list[HandedIn]:
-    return [
-        HandedIn(
-            path=file.key.removeprefix(prefix),
-            hash=file.hash or "",
-            size=file.size,
-            executable=file.executable,
-            version=0,
-        )
-        for file in files.live(tx, prefix)
-    ]
+    return [files.as_handed_in(file, prefix) | {"version": 0} for file in files.live(tx, prefix)]
 
 
 def history(tx: Tx, folder: str, name: str) -> list[SkillVersion]:

@@ -73,7 +73,7 @@ def search(tx: Tx, actor: Actor, request: Search) -> Json:
     versions = {
         file.key: file.version
         for file in files.live(tx, folder_key(request.folder))
-        if readable(_folder(file.key))
+        if readable(keys.parent(file.key))
     }
     known = {f.key: f for f in tx.find(IndexedFile) if versions.get(f.key) == f.version}
     shelves = sorted({_shelf(key) for key in known})
@@ -94,10 +94,6 @@ def _result(file: IndexedFile, passage: Passage) -> Json:
     return {"key": file.key, "place": place, "text": passage.text}
 
 
-def _folder(key: str) -> str:
-    return key[: key.rfind("/") + 1]
-
-
 def _shelf(key: str) -> str:
     """Rights differ between folders, and never between the files of one."""
-    return _SHELF + _folder(key)
+    return _SHELF + keys.parent(key)

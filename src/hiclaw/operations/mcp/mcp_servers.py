@@ -13,7 +13,7 @@ from hiclaw.operations.network import egress_rules
 MAX_SERVERS = 200
 
 
-def require_manager(actor: Actor) -> None:
+def require_admin(actor: Actor) -> None:
     access.require_admin(actor, "manage MCP servers")
 
 
@@ -24,7 +24,7 @@ def require_free(tx: Tx, name: str) -> None:
 
 def put(tx: Tx, actor: Actor, name: str, shown: Json, sealed: str, tools: list[Json]) -> Json:
     """Grants stay as they are when a server is replaced."""
-    require_manager(actor)
+    require_admin(actor)
     require_free(tx, name)
     replaced = tx.remove(McpServer, name=name)
     if tx.count(McpServer) >= MAX_SERVERS:
@@ -36,14 +36,14 @@ def put(tx: Tx, actor: Actor, name: str, shown: Json, sealed: str, tools: list[J
 
 
 def relist(tx: Tx, actor: Actor, server: McpServer, tools: list[Json]) -> Json:
-    require_manager(actor)
+    require_admin(actor)
     tx.change(server, guard=("sealed",), tools=tools, updated_at=tx.now)
     tx.log(actor, "mcp.updated", server.name, tools=len(tools))
     return get(tx, actor, server.name)
 
 
 def remove(tx: Tx, actor: Actor, name: str) -> None:
-    require_manager(actor)
+    require_admin(actor)
     name = mcp_grants.server_named(tx, name).name
     tx.remove(McpServer, name=name)
     tx.remove(McpGrant, server=name)
@@ -53,13 +53,13 @@ def remove(tx: Tx, actor: Actor, name: str) -> None:
 
 
 def get(tx: Tx, actor: Actor, name: str) -> Json:
-    require_manager(actor)
+    require_admin(actor)
     server = mcp_grants.server_named(tx, name)
     return _view(server, mcp_grants.holders(tx)) | {"tools": server.tools}
 
 
 def listed(tx: Tx, actor: Actor) -> list[Json]:
-    require_manager(actor)
+    require_admin(actor)
     holders = mcp_grants.holders(tx)
     return [_view(server, holders) for server in tx.find(McpServer, order="name")]
 

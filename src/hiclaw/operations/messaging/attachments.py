@@ -102,4 +102,4 @@ def mounts(tx: Tx, conversation: Conversation) -> list[Mount]:
         return []
     in_room = under(keys.room_folder(conversation.room))
     newest = tx.find(File, current=True, key=in_room, hash=IS_SET, order="-at", limit=MOST_MOUNTED)
-    return [Mount(file.key.rpartition("/")[0] + "/") for file in newest]
+    return [Mount(keys.parent(file.key)) for file in newest]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from hiclaw.domain import access, text
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Conflict, Forbidden, Invalid
+from hiclaw.domain.errors import Conflict, Invalid
 from hiclaw.domain.lifecycle import MOVING, OPEN, State
 from hiclaw.domain.records import SYSTEM, Account, Conversation, Project, Room, Task
 from hiclaw.domain.words import counted, joined, phrase, term
@@ -195,7 +195,7 @@ def _project_meant(asked: Asked) -> str | None:
     if asked.target.startswith("proj-"):
         return asked.target
     in_project = asked.room.kind == "project" and not asked.argument
-    return asked.room.id.removeprefix(rooms.project_room("")) if in_project else None
+    return rooms.project_id_of(asked.room.id) if in_project else None
 
 
 def _means_everything(asked: Asked) -> bool:
@@ -337,8 +337,7 @@ def _model(asked: Asked) -> str:
 
 def _new(asked: Asked) -> str:
     tx, agent = asked.tx, asked.agent()
-    if refused := access.why_refused(agent, asked.actor.account, asked.room.is_direct):
-        raise Forbidden(phrase("{refused}.", refused=refused))
+    access.require_heard(agent, asked.actor.account, asked.room.is_direct)
     conversations.start_over(tx, conversations.for_room(tx, asked.room, agent.name))
     tx.log(asked.actor, "conversation.reset", agent.name, room=asked.room.id)
     hint = phrase(" `/model <name>` switches its model.") if asked.argument else ""

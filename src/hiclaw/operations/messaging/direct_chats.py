@@ -2,7 +2,7 @@
 
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Conflict, Forbidden
+from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Account, Room
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations.messaging import rooms
@@ -11,8 +11,7 @@ MAX_OPEN = 5
 
 
 def require_welcome(tx: Tx, actor: Actor, agent: Account) -> None:
-    if refused := access.why_refused(agent, actor.account, direct=True):
-        raise Forbidden(f"{refused}.")
+    access.require_heard(agent, actor.account, direct=True)
     earlier = tx.find(Room, id=under(_stem(actor, agent)), host=agent.name)
     if sum(room.matrix_id is not None for room in earlier) >= MAX_OPEN:
         raise Conflict(f"You have {MAX_OPEN} direct chats with {agent.name}. Leave one first.")

@@ -56,7 +56,7 @@ def tell(
         _break_loop(tx, actor, room, agent)
         return
     if wakes and actor.account.is_person and (tasks := tasks_in_hand(tx, actor, room, agent)):
-        _steer(tx, actor, room, message, tasks)
+        _steer_likeliest(tx, actor, room, message, tasks)
     else:
         _converse(tx, actor, room, message, agent, hops, wakes)
     if wakes and actor.account.is_person and (why := _why_silent(tx, agent)):
@@ -119,7 +119,9 @@ def steer(tx: Tx, actor: Actor, room: Room, message: Message, task: Task) -> Tas
     return task
 
 
-def _steer(tx: Tx, actor: Actor, room: Room, message: Message, candidates: list[Task]) -> None:
+def _steer_likeliest(
+    tx: Tx, actor: Actor, room: Room, message: Message, candidates: list[Task]
+) -> None:
     if room.host != candidates[0].assignee:
         _catch_up(tx, room, message, candidates[0])
     task = steer(tx, actor, room, message, candidates[0])

@@ -122,6 +122,10 @@ def project_room(project_id: str) -> str:
     return f"project-{project_id}"
 
 
+def project_id_of(room_id: str) -> str:
+    return room_id.removeprefix(project_room(""))
+
+
 def readable(tx: Tx, actor: Actor) -> list[Room]:
     """By id. The database passes over the rooms that do not name the actor."""
     table = TABLES[Room]

@@ -13,7 +13,7 @@ from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, To
 from hiclaw.domain.gateway_records import Service
 from hiclaw.domain.publishing import ServiceRequest
 from hiclaw.domain.records import Conversation, HandedIn, Json, Resource, Task
-from hiclaw.domain.words import phrase
+from hiclaw.domain.words import counted, phrase
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages
@@ -102,16 +102,8 @@ def _at_hand(tx: Tx, actor: Actor, request: ServiceRequest) -> _Source:
     if actor.task and folder.startswith(root):
         found = _below(folder.removeprefix(root), files.freeze(tx, tx.one(Task, id=actor.task)))
     elif folder.startswith(home) and folder != home:
-        found = [
-            HandedIn(
-                path=file.key.removeprefix(folder),
-                hash=file.hash or "",
-                size=file.size,
-                executable=file.executable,
-                version=file.version,
-            )
-            for file in files.live(tx, folder, publishing.MAX_FILES + 1)
-        ]
+        stored = files.live(tx, folder, publishing.MAX_FILES + 1)
+        found = [files.as_handed_in(file, folder) for file in stored]
     else:
         raise Invalid(
             "folder: give one in your task's folder or below your home. The home itself holds "
@@ -149,7 +141,7 @@ def _put(tx: Tx, actor: Actor, release: _Release, frozen: list[HandedIn]) -> Ser
     wanted = asdict(release)
     if former and wanted.items() <= former.config.items():
         return former
-    if actor.account.is_agent and not actor.approved and (release.public or not granted):
+    if actor.lacks_approval and (release.public or not granted):
         summary = _summary(tx, release, frozen, replaces=former is not None)
         routine = not release.public
         raise NeedsApproval("publish", wanted, summary, routine, admin_only=release.public)
@@ -237,12 +229,11 @@ def _summary(tx: Tx, release: _Release, frozen: list[HandedIn], *, replaces: boo
         else ""
     )
     verb = phrase("replace the service at") if replaces else phrase("publish a service at")
-    count = text.counted(len(frozen), "file")
     return phrase(
         "{verb} {whereabouts}, with {count} ({shown}{more})",
         verb=verb,
         whereabouts=_whereabouts(tx, release),
-        count=count,
+        count=counted(len(frozen), "file"),
         shown=shown,
         more=more,
     )

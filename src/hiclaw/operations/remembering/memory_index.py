@@ -74,11 +74,7 @@ class Index:
         return [Passage(*row) for row in rows]
 
 
-def consult(settings: Settings, agent: Account, work: Callable[[Index], T]) -> T:
-    return consult_named(settings, agent.name, work)
-
-
-def consult_named(settings: Settings, name: str, work: Callable[[Index], T]) -> T:
+def consult(settings: Settings, name: str, work: Callable[[Index], T]) -> T:
     """Run `work` in one transaction. An index that is damaged is begun again."""
     path = _path(settings, name)
     try:

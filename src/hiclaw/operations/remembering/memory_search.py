@@ -45,7 +45,7 @@ def search(tx: Tx, actor: Actor, agent: str, request: Search) -> Json:
         shelves = [*_shelve_notes(tx, view, index), *_shelve_outcomes(tx, view, index)]
         return index.best(words, shelves, MAX_CANDIDATES)
 
-    found = memory_index.consult(tx.settings, view.agent, candidates)
+    found = memory_index.consult(tx.settings, view.agent.name, candidates)
     results = filter(None, (_result(tx, view, passage) for passage in found))
     return {"results": list(islice(results, request.limit))}
 

@@ -58,7 +58,7 @@ def confidant(tx: Tx, conversation: Conversation) -> Account | None:
         return tx.one(Account, name=task.person) if task.private else None
     room = tx.one(Room, id=conversation.room)
     if room.kind == "project":
-        project = tx.first(Project, id=room.id.removeprefix(rooms.project_room("")), private=True)
+        project = tx.first(Project, id=rooms.project_id_of(room.id), private=True)
         return tx.one(Account, name=project.person) if project else None
     if room.kind not in ("direct", "private"):
         return None

@@ -9,9 +9,9 @@ from hiclaw.domain.records import Conversation, Lease, Task
 from hiclaw.domain.repo_records import Branch, Checkout, Repository
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx, above
+from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages
 from hiclaw.operations.repos import registry
-from hiclaw.operations.storage import files
 from hiclaw.operations.work import leases
 
 MOST_SENT_KEPT = 50
@@ -63,7 +63,7 @@ def origins(tx: Tx, task: Task) -> list[str] | None:
 
 
 def builds_on(tx: Tx, task: Task) -> list[Checkout]:
-    earlier = [task.revises or "", *files.needs_of(tx, task.id)]
+    earlier = [task.revises or "", *directory.needs_of(tx, task.id)]
     found = (tx.first(Checkout, task=other, repo=task.repo) for other in earlier)
     return [checkout for checkout in found if checkout and checkout.commit]
 
@@ -119,7 +119,7 @@ def begin(tx: Tx, task: Task, origin: str, remark: str) -> Checkout:
 
 def related(tx: Tx, repo: Repository, task: Task) -> dict[str, str]:
     """Of HiClaw's branches, a task sees its own, those above it and its dependencies'."""
-    near = (*task.lineage, *files.needs_of(tx, task.id))
+    near = (*task.lineage, *directory.needs_of(tx, task.id))
     names = {repos.branch_of(task.id)}
     for checkout in tx.find(Checkout, task=near, repo=repo.name):
         names |= {checkout.branch, checkout.target}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hiclaw.domain import access, repos, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NotFound, choices
-from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.lifecycle import UNFINISHED
 from hiclaw.domain.records import Account, Json, Project, Resource, Task
 from hiclaw.domain.repo_records import Branch, Checkout, Pack, Repository
 from hiclaw.domain.requests import TaskRequest
@@ -108,7 +108,7 @@ def forget_name(tx: Tx, name: str) -> None:
 def remove(tx: Tx, actor: Actor, name: str) -> None:
     access.require_admin(actor, "remove repositories")
     repo = named(tx, actor, name)
-    if task := tx.first(Task, repo=repo.name, state=(*OPEN, "failed")):
+    if task := tx.first(Task, repo=repo.name, state=UNFINISHED):
         raise Conflict(f"{task.id} on {repo.name} is {task.state}. Finish or cancel it first.")
     if branch := tx.first(Branch, repo=repo.name, due_at=IS_SET):
         raise Conflict(f"{branch.name} is still being delivered to {repo.name}. {branch.problem}")

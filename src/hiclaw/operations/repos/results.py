@@ -11,7 +11,6 @@ from hiclaw.ledger.transaction import IS_SET, Tx
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.repos import branches, registry
-from hiclaw.operations.storage import files
 
 MERGE = "merge_result"
 RETRY_SECONDS = (5, 30, 120, 600, 3600)
@@ -224,7 +223,7 @@ def _parts(tx: Tx, branch: Branch) -> list[str]:
     """Its owner, and the results that it started from, which the owner's diff leaves out."""
     owner = owner_of(tx, branch)
     parts = {owner.id: None}
-    unseen = files.plan_tasks(tx, owner) if isinstance(owner, Project) else [owner]
+    unseen = directory.plan_tasks(tx, owner) if isinstance(owner, Project) else [owner]
     seen = {task.id for task in unseen}
     while unseen:
         for earlier in branches.builds_on(tx, unseen.pop()):

@@ -6,20 +6,12 @@ from hiclaw.domain import blueprints
 from hiclaw.domain.blueprints import Blueprint, Needs
 from hiclaw.domain.library_records import PackageUse
 from hiclaw.domain.machine_records import Machine
-from hiclaw.domain.records import Resource
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 
 
 def for_turns(tx: Tx, agent: str) -> Blueprint:
-    resource = tx.first(Resource, kind="Worker", name=agent) or next(
-        (
-            manager
-            for manager in tx.find(Resource, kind="Manager")
-            if directory.account_name("Manager", manager.name) == agent
-        ),
-        None,
-    )
+    resource = directory.resource_of(tx, agent)
     blueprint = blueprints.from_spec(agent, resource.spec if resource else {})
     if machine := tx.first(Machine, agent=agent) if blueprint.remote else None:
         blueprint = replace(blueprint, machine=machine.key_hash[:12])

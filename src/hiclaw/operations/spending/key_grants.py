@@ -55,8 +55,7 @@ def listed(tx: Tx, actor: Actor) -> list[Json]:
 
 
 def _holder(tx: Tx, name: str) -> Account:
-    worker = name.removeprefix("worker-")
-    found = directory.lookup(tx, name) or tx.first(Account, name=worker, role=("worker", "leader"))
+    found = directory.key_holder(tx, name)
     if found is None:
         raise NotFound(f"There is no consumer, agent or person named {name!r}.")
     return found

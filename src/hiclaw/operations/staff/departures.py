@@ -2,7 +2,7 @@
 
 from hiclaw.domain import keys
 from hiclaw.domain.access import SERVER
-from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.lifecycle import UNFINISHED
 from hiclaw.domain.personal_records import ReadMark
 from hiclaw.domain.records import (
     Account,
@@ -93,7 +93,7 @@ def _pass_to_admin(tx: Tx, person: Account) -> None:
     for task in tx.find(Task, person=person.name):
         requester = admin.name if task.requester == person.name else task.requester
         task = tx.change(task, person=admin.name, requester=requester)
-        if task.report_room == person.room and task.state in (*OPEN, "failed"):
+        if task.report_room == person.room and task.state in UNFINISHED:
             tx.change(task, report_room=admin.room, origin=None)
     for project in tx.find(Project, person=person.name):
         tx.change(project, person=admin.name, report_room=admin.room, origin=None)

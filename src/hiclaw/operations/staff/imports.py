@@ -1,7 +1,6 @@
 """Taking in an upstream installation. It only adds, and nothing that it adds starts by itself."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -34,10 +33,6 @@ from hiclaw.operations.work import projects, schedules
 _PRESENT: Json = {"action": "present"}
 
 
-class _DryRun(Exception):
-    pass
-
-
 def require_importer(actor: Actor) -> None:
     access.require_admin(actor, "import an installation")
 
@@ -53,7 +48,7 @@ def take(tx: Tx, actor: Actor, batch: Batch, sizes: Mapping[str, int | None]) ->
         *(("schedule", s.name, partial(_schedule, tx, actor, s)) for s in batch.schedules),
     ]
     outcomes = []
-    with suppress(_DryRun), tx.attempt():
+    with tx.attempt(rehearsal=batch.dry_run):
         for kind, name, add in items:
             try:
                 with tx.attempt():
@@ -68,8 +63,7 @@ def take(tx: Tx, actor: Actor, batch: Batch, sizes: Mapping[str, int | None]) ->
                 outcome["notes"] = resource_notes.of(tx, made)
         if batch.dry_run:
             outcomes = [{k: v for k, v in each.items() if k != "password"} for each in outcomes]
-            raise _DryRun
-        if batch.projects:
+        elif batch.projects:
             projects.update_rooms(tx)
     return outcomes
 

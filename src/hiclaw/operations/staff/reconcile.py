@@ -225,7 +225,7 @@ class _Pass:
             agent = tx.change(agent, model_override="")
             models.try_again(tx, agent.name)
         recast = (agent.role, agent.runtime) != (before.role, before.runtime)
-        if recast or agent.obstacle or agent.state == "Stopped":
+        if recast or not agent.can_work:
             dispatch.put_back_all(tx, agent=agent.name)
         if agent.role != before.role and agent.team:
             for room in tx.find(Room, id=rooms.team_room(agent.team)):

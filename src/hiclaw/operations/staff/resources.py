@@ -42,10 +42,6 @@ class Outcome:
     password: str | None = None
 
 
-class _DryRun(Exception):
-    pass
-
-
 def apply(
     tx: Tx, actor: Actor, documents: list[Document], prune: bool = False, dry_run: bool = False
 ) -> list[Outcome]:
@@ -69,18 +65,13 @@ def apply(
     applied = tx.find(Resource, applied=True, owner=None, order="kind name") if prune else []
     stale = [resource for resource in applied if (resource.kind, resource.name) not in wanted]
     try:
-        with tx.attempt():
+        with tx.attempt(rehearsal=dry_run):
             documents = [package_logins.set_aside(tx, actor, document) for document in documents]
             outcomes = _Change(tx, actor, applying=True).make(documents, stale)
-            if dry_run:
-                raise _DryRun
-    except _DryRun:
-        for outcome in outcomes:
-            outcome.password = None
     except reconcile.Clash as clash:
         located = (d for (_, name), d in [*seen.items(), *inline.items()] if name in clash.names)
         raise _conflict(next(located, None), str(clash)) from None
-    return outcomes
+    return [replace(outcome, password=None) for outcome in outcomes] if dry_run else outcomes
 
 
 def create(tx: Tx, actor: Actor, kind: Kind, body: Json) -> Outcome:
@@ -147,7 +138,7 @@ def delete(tx: Tx, actor: Actor, kind: Kind, name: str) -> Outcome:
                 owner=resource.owner,
             )
         )
-    if actor.account.is_agent and not actor.approved:
+    if actor.lacks_approval:
         members = ", ".join(specs.inline_members(resource.spec))
         summary = phrase("delete {kind} {name}", kind=kind, name=name) + (
             phrase(", and with it {members}", members=members) if members else ""

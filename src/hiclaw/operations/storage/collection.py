@@ -12,6 +12,7 @@ from hiclaw.files.folder import HASH
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations.overview import attempts
+from hiclaw.operations.upkeep import switches
 
 _HOLD = "store-hold:"
 
@@ -85,9 +86,7 @@ def record(tx: Tx, actor: Actor, bodies: int, size: int) -> None:
 
 def hold(tx: Tx, actor: Actor, name: str, minutes: int) -> Json:
     require_admin(actor, "hold off collection")
-    until = tx.now + minutes * 60
-    tx.remove(Setting, name=_HOLD + name)
-    tx.add(Setting(_HOLD + name, {"until": until}))
+    switches.store(tx, _HOLD + name, {"until": tx.now + minutes * 60})
     tx.log(actor, "store.held", name, minutes=minutes)
     return {"name": name, "minutes": minutes}
 

@@ -17,9 +17,6 @@ from hiclaw.ledger.preloaded import Preloaded
 from hiclaw.ledger.transaction import Tx, above, below, under
 from hiclaw.operations.overview import task_search
 from hiclaw.operations.storage import file_leases, file_quota, file_rights, files
-from hiclaw.operations.storage.file_mounts import check_mounts as check_mounts
-from hiclaw.operations.storage.file_mounts import mounts_for as mounts_for
-from hiclaw.operations.storage.file_rights import right_to as right_to
 
 HISTORY_PAGE = 1000
 _FOLDERS_AT_ONCE = 500
@@ -126,7 +123,7 @@ def sieve(tx: Tx, actor: Actor, prefix: str | None = None) -> Callable[[str], bo
         if seen_tasks is not None and (in_task := keys.split_owner(key, keys.TASKS)):
             return in_task[0] in seen_tasks
         # Rights differ between folders, and never between the files of one.
-        folder = key[: key.rfind("/") + 1]
+        folder = keys.parent(key)
         if folder not in known:
             known[folder] = file_rights.may_list(tx, actor, folder)
         return known[folder]

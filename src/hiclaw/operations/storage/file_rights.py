@@ -5,7 +5,7 @@ from typing import Literal
 from hiclaw.domain import access, file_grants, keys, memory, skills
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, NotFound
-from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.lifecycle import UNFINISHED
 from hiclaw.domain.mounts import Mount
 from hiclaw.domain.package_uris import STORE_ROOT
 from hiclaw.domain.records import MANAGER, Account, Dependency, Project, Room, Task
@@ -168,7 +168,7 @@ def _in_task(tx: Tx, actor: Actor, task_id: str, path: str) -> Right:
         own = actor.task and tx.one(Task, id=actor.task)
         inputs = [mount.prefix for mount in inputs_of(tx, own)] if own else []
         return "read" if keys.task_folder(task_id) in inputs else "none"
-    if task.state not in (*OPEN, "failed"):
+    if task.state not in UNFINISHED:
         return "read"
     if actor.name == task.assignee and actor.account.is_agent:
         return "write" if keys.is_task_output(path) else "read"
@@ -195,4 +195,4 @@ def works_in_private(tx: Tx, actor: Actor) -> bool:
 
 
 def project_folder_of(room: Room) -> str:
-    return keys.project_folder(room.id.removeprefix(rooms.project_room("")))
+    return keys.project_folder(rooms.project_id_of(room.id))

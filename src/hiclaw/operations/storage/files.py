@@ -1,6 +1,5 @@
 """Versions of stored files, and the documents that code renders among them."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -15,7 +14,6 @@ from hiclaw.domain.mounts import Change, Mount, Placed
 from hiclaw.domain.records import (
     SYSTEM,
     Account,
-    Dependency,
     File,
     HandedIn,
     Project,
@@ -119,7 +117,7 @@ def save_step(
             if change.base > 0:
                 return f"{last.author} deleted {change.key} meanwhile."
         # Rights differ between folders, and never between the files of one.
-        if change.hash is None and lacks_delete(change.key[: change.key.rfind("/") + 1]):
+        if change.hash is None and lacks_delete(keys.parent(change.key)):
             return "your accessEntries leave out `delete`."
         return file_leases.obstacle(leases, change.key)
 
@@ -144,20 +142,21 @@ def save_step(
     return saved, notes
 
 
+def as_handed_in(file: File, folder: str) -> HandedIn:
+    return HandedIn(
+        path=file.key.removeprefix(folder),
+        hash=file.hash or "",
+        size=file.size,
+        executable=file.executable,
+        version=file.version,
+    )
+
+
 def freeze(tx: Tx, task: Task, *, inputs: bool = False) -> list[HandedIn]:
     """The outputs in a task's folder as they are now, or else its inputs."""
     folder = keys.task_folder(task.id)
-    return [
-        HandedIn(
-            path=path,
-            hash=file.hash,
-            size=file.size,
-            executable=file.executable,
-            version=file.version,
-        )
-        for file in live(tx, folder)
-        if keys.is_task_output(path := file.key.removeprefix(folder)) != inputs and file.hash
-    ]
+    found = (as_handed_in(file, folder) for file in live(tx, folder))
+    return [file for file in found if keys.is_task_output(file["path"]) != inputs]
 
 
 def snapshot(tx: Tx, mounts: list[Mount]) -> dict[str, Placed]:
@@ -181,7 +180,7 @@ def rendered_in_each(tx: Tx, folders: Sequence[str]) -> Iterator[tuple[str, dict
     tx = Preloaded(tx)
     tasks = tx.load(Task, "id", id=tuple(PurePosixPath(folder).name for folder in folders))
     tx.load(Room, "id", id=tuple({task.work_room for task in tasks}))
-    needs = needs_by_task(tx, tasks)
+    needs = directory.needs_by_task(tx, tasks)
     return ((folder, rendered(tx, folder, needs)) for folder in folders)
 
 
@@ -191,38 +190,23 @@ def rendered(tx: Tx, folder: str, needs: dict[str, list[str]] | None = None) -> 
     owner = PurePosixPath(folder).name
     if folder == keys.task_folder(owner) and (task := tx.first(Task, id=owner)):
         room_id = tx.one(Room, id=task.work_room).matrix_id
-        needed = needs_of(tx, task.id) if needs is None else needs[task.id]
+        needed = directory.needs_of(tx, task.id) if needs is None else needs[task.id]
         texts = {
             "spec.md": documents.spec_markdown(task),
             "meta.json": documents.meta_json(task, needed, room_id),
             "result.md": documents.result_markdown(task),
         }
     elif folder == keys.project_folder(owner) and (project := tx.first(Project, id=owner)):
-        tasks = plan_tasks(tx, project, only=plans.FIELDS_SHOWN)
+        tasks = directory.plan_tasks(tx, project, only=plans.FIELDS_SHOWN)
         room_id = tx.one(Room, id=rooms.project_room(project.id)).matrix_id
         names = {name for task in tasks for name in (task.assignee, task.reassign_to) if name}
         known = Preloaded(tx)
         known.load(Account, "name", name=tuple(names))
         known.load(Setting, "name", name="matrix")
         user_ids = {name: directory.user_id(known, name) for name in names}
-        needs = needs_by_task(tx, tasks)
+        needs = directory.needs_by_task(tx, tasks)
         texts = {
             "plan.md": plans.plan_markdown(project, tasks, needs, room_id, user_ids.__getitem__),
             "meta.json": plans.project_json(project, tasks, room_id),
         }
     return {name: text.encode() for name, text in texts.items() if text is not None}
-
-
-def plan_tasks(tx: Tx, project: Project, only: str = "") -> list[Task]:
-    return tx.find(Task, project=project.id, parent=None, order="seq", only=only)
-
-
-def needs_of(tx: Tx, task_id: str) -> list[str]:
-    return [edge.needs for edge in tx.find(Dependency, task=task_id)]
-
-
-def needs_by_task(tx: Tx, tasks: list[Task]) -> defaultdict[str, list[str]]:
-    needs = defaultdict(list)
-    for edge in tx.find(Dependency, task=tuple(task.id for task in tasks)):
-        needs[edge.task].append(edge.needs)
-    return needs

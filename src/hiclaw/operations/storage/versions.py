@@ -127,7 +127,7 @@ class Versions:
 
 def _place(key: str) -> tuple[str, tuple[str, ...]]:
     """The top folder that a key counts towards, and the names of all folders above the key."""
-    return _place_in(key[: key.rfind("/") + 1])
+    return _place_in(keys.parent(key))
 
 
 @lru_cache(maxsize=1024)

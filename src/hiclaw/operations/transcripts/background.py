@@ -31,7 +31,7 @@ def roster(tx: Tx, actor: Actor) -> dict[str, str]:
     for agent in tx.find(Account, role=("worker", "leader"), order="name", **where):
         if not access.why_unassignable(actor, agent):
             name, kind = (agent.team, "Team") if agent.role == "leader" else (agent.name, "Worker")
-            unavailable = ", unavailable" if agent.obstacle or agent.state == "Stopped" else ""
+            unavailable = "" if agent.can_work else ", unavailable"
             entries[name or agent.name] = f"{kind}{unavailable}. {agent.about}".strip()
     return entries
 

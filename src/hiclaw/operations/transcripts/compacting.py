@@ -6,7 +6,7 @@ request waits, and `windows`: for each model that overflowed, the window that it
 
 from hiclaw.domain import access
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Conflict, Forbidden, Invalid
+from hiclaw.domain.errors import Conflict, Invalid
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Account, Conversation, Json, Room, Task
 from hiclaw.domain.transcript import Summary
@@ -21,8 +21,7 @@ MAX_INSTRUCTION_CHARS = 1000
 
 def request(tx: Tx, actor: Actor, agent: Account, room: Room, instructions: str) -> str:
     """Compact the task that the agent has in hand in this room, or else its chat here."""
-    if refused := access.why_refused(agent, actor.account, room.is_direct):
-        raise Forbidden(phrase("{refused}.", refused=refused))
+    access.require_heard(agent, actor.account, room.is_direct)
     if len(instructions) > MAX_INSTRUCTION_CHARS:
         raise Invalid(
             phrase(

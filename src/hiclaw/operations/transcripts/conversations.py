@@ -1,6 +1,7 @@
 """Conversations: their transcripts, and the text that waits for their next step."""
 
 from dataclasses import replace
+from typing import Any
 
 from hiclaw.domain import access, guards, transcript
 from hiclaw.domain.errors import TooFast
@@ -129,6 +130,6 @@ def start_over(tx: Tx, conversation: Conversation) -> None:
     tx.change(conversation, start=start, roster={}, heard=heard, context={}, skills=[])
 
 
-def withdraw_approvals(tx: Tx, **where: str) -> None:
-    for approval in tx.find(Approval, order="", limit=None, state=("pending", "approved"), **where):
+def withdraw_approvals(tx: Tx, **where: Any) -> None:
+    for approval in tx.find(Approval, state=("pending", "approved"), **where):
         tx.change(approval, state="withdrawn")

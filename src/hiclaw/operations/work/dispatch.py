@@ -37,7 +37,7 @@ def backlog(tx: Tx) -> tuple[list[str], list[str]]:
 def claim_turns(tx: Tx, holder: str, name: str, with_task: bool) -> list[Lease]:
     """Every chat that the agent owes a turn, and its next task unless it is running one."""
     agent = tx.first(Account, name=name)
-    if not (agent and agent.is_agent) or agent.state == "Stopped" or agent.obstacle:
+    if not (agent and agent.can_work):
         return []
     if switches.is_on(tx, "paused") or placement.is_elsewhere(tx, agent, holder):
         return []

@@ -2,6 +2,7 @@
 
 import secrets
 from collections import Counter
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -34,8 +35,8 @@ def renew(tx: Tx, tokens: set[str], holder: str) -> None:
             tx.change(lease, expires_at=tx.now + LEASE_SECONDS)
 
 
-def revoke(tx: Tx, **where: str) -> bool:
-    held = tx.find(Lease, order="", limit=None, **where)
+def revoke(tx: Tx, **where: Any) -> bool:
+    held = tx.find(Lease, **where)
     for lease in held:
         tx.remove(Lease, scope=lease.scope)
         tx.signal("revoked", lease.token)

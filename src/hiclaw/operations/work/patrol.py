@@ -83,7 +83,7 @@ def _rounds(tx: Tx, config: ManagerConfig) -> dict[str, float]:
 def _heartbeat(tx: Tx, name: str) -> None:
     """Only a checklist that a person wrote is worth a model call."""
     agent = tx.first(Account, name=name)
-    if agent is None or agent.state == "Stopped" or agent.obstacle:
+    if not (agent and agent.can_work):
         return
     key = f"{keys.home(agent)}HEARTBEAT.md"
     file = files.latest(tx, key)
@@ -153,8 +153,7 @@ def _findings(tx: Tx, since: float) -> dict[str, Words]:
     findings = {}
     waited = tx.find(Task, state=("blocked", "review", "queued"), updated_at=below(since))
     for task in waited:
-        assignee = directory.account(tx, task.assignee)
-        able = assignee.is_agent and assignee.state != "Stopped" and not assignee.obstacle
+        able = directory.account(tx, task.assignee).can_work
         if task.reason not in ("paused", "approval") and not (task.state == "queued" and able):
             # The report may go to a shared room.
             hidden = phrase(

@@ -7,7 +7,7 @@ from hiclaw.domain.plans import ParsedPlan, PlanLine
 from hiclaw.domain.records import Json, Project, Task
 from hiclaw.domain.requests import PlannedTask, Replan
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations.storage import files
+from hiclaw.operations import directory
 from hiclaw.operations.work import planning, tasks
 
 MAX_REMARKS = 20
@@ -20,7 +20,7 @@ def apply(tx: Tx, actor: Actor, project: Project, content: bytes) -> None:
         raise Invalid("plan.md lists no task. To drop the project, cancel it.")
     if len(parsed.remarks) > MAX_REMARKS:
         raise Invalid(f"An edit adds at most {MAX_REMARKS} lines to the Change Log.")
-    current = {task.id: task for task in files.plan_tasks(tx, project)}
+    current = {task.id: task for task in directory.plan_tasks(tx, project)}
     numbers = {line.id: line.number for line in parsed.lines}
     try:
         planned = []

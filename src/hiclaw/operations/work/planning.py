@@ -7,7 +7,7 @@ from itertools import pairwise
 from hiclaw.domain import plans, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, Refusal
-from hiclaw.domain.lifecycle import OPEN
+from hiclaw.domain.lifecycle import UNFINISHED
 from hiclaw.domain.records import Dependency, Json, Project, Room, Task
 from hiclaw.domain.repos import NO_REPO
 from hiclaw.domain.requests import MAX_PLAN_TASKS, Amendment, PlannedTask, Replan
@@ -16,11 +16,9 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.repos import registry
-from hiclaw.operations.storage import files
 from hiclaw.operations.work import steering, tasks, transitions
 
 MAX_OUTLINE_LINES = 60
-UNFINISHED = (*OPEN, "failed")
 
 
 class FaultyTask(Invalid):
@@ -53,7 +51,7 @@ def replan(tx: Tx, actor: Actor, project: Project, plan: Replan) -> None:
     if tx.one(Project, id=project.id).change_log == project.change_log:
         return
     # Asked last, so that nobody is asked about a plan that cannot apply. Raising undoes the above.
-    if actor.account.is_agent and project.confirmed_at and not actor.approved:
+    if actor.lacks_approval and project.confirmed_at:
         cancelled = ", ".join(text.code(f"{task.id} {task.title}") for task in dropped)
         summary = phrase(
             "replace the plan of {project}, cancelling {cancelled}",
@@ -81,8 +79,8 @@ def replan_approved(tx: Tx, actor: Actor, project: Project, arguments: Json) -> 
 
 def set_tasks(tx: Tx, actor: Actor, project: Project, planned: list[PlannedTask]) -> list[Task]:
     """Returns the tasks that were dropped."""
-    current = {task.id: task for task in files.plan_tasks(tx, project)}
-    needs = files.needs_by_task(tx, list(current.values()))
+    current = {task.id: task for task in directory.plan_tasks(tx, project)}
+    needs = directory.needs_by_task(tx, list(current.values()))
     ids = {task.id: task.id for task in current.values() if task.state == "done"}
     wanted = _by_label(planned, current)
     changes = []
@@ -147,7 +145,7 @@ def _references(item: PlannedTask, task: Task | None, ids: dict[str, str]) -> Js
 
 def cancel_all(tx: Tx, actor: Actor, doomed: list[Task], why: str) -> None:
     """Dependants go first, so that none is reported as blocked on the way."""
-    needs = files.needs_by_task(tx, doomed)
+    needs = directory.needs_by_task(tx, doomed)
     for task_id in reversed(plans.in_order({task.id: needs[task.id] for task in doomed})):
         transitions.cancel(tx, actor, task_id, why)
 
@@ -251,8 +249,8 @@ def _successor(tx: Tx, actor: Actor, item: PlannedTask) -> str | None:
 
 
 def outline(tx: Tx, project: Project) -> str:
-    planned = [task for task in files.plan_tasks(tx, project) if task.state != "cancelled"]
-    needs = files.needs_by_task(tx, planned)
+    planned = [task for task in directory.plan_tasks(tx, project) if task.state != "cancelled"]
+    needs = directory.needs_by_task(tx, planned)
     numbers = {task.id: str(number) for number, task in enumerate(planned, 1)}
     lines = []
     for task in planned[:MAX_OUTLINE_LINES]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from hiclaw.domain import access, keys, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NotFound
-from hiclaw.domain.lifecycle import MOVING
+from hiclaw.domain.lifecycle import MOVING, UNFINISHED
 from hiclaw.domain.records import MANAGER, Account, Json, Project, Room, Task
 from hiclaw.domain.requests import ProjectRequest
 from hiclaw.domain.words import Words, phrase, term
@@ -16,7 +16,6 @@ from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.overview.task_search import TASKS, Filter
 from hiclaw.operations.repos import registry
-from hiclaw.operations.storage import files
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import plan_edits, planning, task_views, tasks, transitions
 
@@ -33,8 +32,7 @@ _PROGRESS = (
 def create(tx: Tx, actor: Actor, request: ProjectRequest) -> Project:
     if actor.task:
         raise Conflict(phrase("Within a task, delegate subtasks instead of starting a project."))
-    admin = directory.admin(tx)
-    person = actor.person if actor.person.is_person else admin
+    person = directory.person_for(tx, actor)
     project = tx.add(
         Project(
             tasks.new_id(tx, "proj"),
@@ -103,7 +101,7 @@ def update_rooms(tx: Tx, people: list[Account] | None = None) -> None:
         audience = _audience(project, people)
         outsiders = {person.name for person in people} - set(audience)
         if outsiders.intersection(room.members):
-            outsiders -= {task.reviewer for task in files.plan_tasks(tx, project)}
+            outsiders -= {task.reviewer for task in directory.plan_tasks(tx, project)}
         if (members := {*room.members, *audience} - outsiders) != set(room.members):
             rooms.ensure(tx, replace(room, members=list(members)))
 
@@ -176,7 +174,7 @@ def complete(tx: Tx, actor: Actor, project_id: str) -> Project:
 
 
 def _cancel_unfinished(tx: Tx, actor: Actor, project: Project, why: str) -> None:
-    unfinished = tx.find(Task, project=project.id, parent=None, state=planning.UNFINISHED)
+    unfinished = tx.find(Task, project=project.id, parent=None, state=UNFINISHED)
     planning.cancel_all(tx, actor, unfinished, why)
 
 

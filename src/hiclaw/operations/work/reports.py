@@ -7,6 +7,7 @@ from hiclaw.domain.access import Actor
 from hiclaw.domain.records import Attachment, Event, HandedIn, Project, Room, Task
 from hiclaw.domain.words import Words, joined, phrase, term, verbatim
 from hiclaw.ledger.transaction import Tx, above
+from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages
 from hiclaw.operations.repos import branches
 from hiclaw.operations.storage import files
@@ -39,7 +40,7 @@ def announce(tx: Tx, actor: Actor, task: Task) -> None:
         )
     if task.checks:
         parts.append(phrase("Checks: {items}", items=_listed(list(map(text.code, task.checks)))))
-    if needs := files.needs_of(tx, task.id):
+    if needs := directory.needs_of(tx, task.id):
         parts.append(phrase("Starts after: {needs}", needs=_listed(needs)))
     if task.project and tx.one(Project, id=task.project).state == "planning":
         parts.append(
@@ -71,7 +72,7 @@ def brief(tx: Tx, task: Task) -> str:
         if earlier := files.freeze(tx, tx.one(Task, id=task.parent)):
             paths = _listed([text.code(file["path"]) for file in keys.presentable(earlier)])
             parts.append(f"That folder has: {paths}. To change one, hand in your own copy of it.")
-    for other in tx.find(Task, id=tuple(files.needs_of(tx, task.id)[:MAX_LISTED_FILES])):
+    for other in tx.find(Task, id=tuple(directory.needs_of(tx, task.id)[:MAX_LISTED_FILES])):
         parts.append(
             f"It builds on {label(other)}, whose files are in ../{other.id}/ (read-only): "
             f"{_paths(other)}\n{text.quote(text.clipped(other.summary, 1000))}"

@@ -23,10 +23,6 @@ from hiclaw.operations.work import tasks
 LONGEST_SETBACK = 24 * 3600
 
 
-class _Rehearsed(Exception):
-    pass
-
-
 def create(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
     if tx.first(Schedule, name=request.name):
         raise Conflict(phrase("The schedule {request} exists already.", request=request.name))
@@ -50,7 +46,7 @@ def put(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
     if tx.first(Schedule, name=request.name):
         current = _owned(tx, actor, request.name)
     else:
-        person = actor.person if actor.person.is_person else directory.admin(tx)
+        person = directory.person_for(tx, actor)
         room = actor.room or person.room
         current = tx.add(Schedule(request.name, "", "", {}, person.name, room, None))
     timezone = request.timezone or current.timezone or timezone_of(actor.person, tx.settings)
@@ -61,7 +57,7 @@ def put(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
     if request.enabled or wanted != current:
         _require_assignable(tx, actor, request.task)
         _rehearse(tx, wanted)
-        if actor.account.is_agent and not actor.approved:
+        if actor.lacks_approval:
             raise _needs_approval(
                 current, request.model_copy(update={"timezone": timezone}), next_at
             )
@@ -84,9 +80,8 @@ def _next_run(tx: Tx, schedule: Schedule) -> float:
 
 def _rehearse(tx: Tx, schedule: Schedule) -> None:
     """Whatever would refuse a run refuses the schedule now, while someone is there to fix it."""
-    with suppress(_Rehearsed), tx.attempt():
+    with tx.attempt(rehearsal=True):
         _fire(tx, schedule)
-        raise _Rehearsed
 
 
 def _require_assignable(tx: Tx, actor: Actor, task: TaskRequest) -> None:
@@ -108,7 +103,7 @@ def _needs_approval(current: Schedule, request: ScheduleRequest, next_at: float)
 
 def delete(tx: Tx, actor: Actor, name: str) -> None:
     _owned(tx, actor, name)
-    if actor.account.is_agent and not actor.approved:
+    if actor.lacks_approval:
         summary = phrase("delete the schedule {name}", name=name)
         raise NeedsApproval("delete_schedule", {"name": name}, summary, True, admin_only=False)
     tx.remove(Schedule, name=name)

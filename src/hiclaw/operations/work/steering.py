@@ -3,7 +3,7 @@
 from hiclaw.domain import access, documents, guards, keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval
-from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS, OPEN
+from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS, OPEN, UNFINISHED
 from hiclaw.domain.records import Account, Dependency, Room, Task
 from hiclaw.domain.requests import Amendment
 from hiclaw.domain.words import joined, phrase, term
@@ -115,8 +115,8 @@ def message(tx: Tx, actor: Actor, task_id: str, body: str, *, in_room: bool = Tr
 def tell(tx: Tx, actor: Actor, task: Task, body: str, *, in_room: bool = True) -> None:
     """Add words to a task's conversation, and show them where its work happens."""
     assignee = directory.account(tx, task.assignee)
-    if actor.account.is_person and (refused := access.why_refused(assignee, actor.account)):
-        raise Forbidden(phrase("{refused}.", refused=refused))
+    if actor.account.is_person:
+        access.require_heard(assignee, actor.account)
     if in_room and actor.name in tx.one(Room, id=task.work_room).members:
         said = f"@{task.assignee} [{task.id}] {body}"
         messages.post(tx, actor, task.work_room, said, mentions=[task.assignee], task=task.id)
@@ -134,7 +134,7 @@ def tell(tx: Tx, actor: Actor, task: Task, body: str, *, in_room: bool = True) -
 
 def amend(tx: Tx, actor: Actor, task_id: str, amendment: Amendment) -> Task:
     task = directory.steerable_task(tx, actor, task_id)
-    if task.state not in (*OPEN, "failed"):
+    if task.state not in UNFINISHED:
         raise Conflict(
             phrase(
                 "{task} is {state}, so it can no longer be changed.",
@@ -183,7 +183,7 @@ def _restate(tx: Tx, actor: Actor, task: Task, fields: list[str]) -> Task:
 
 def _set_budget(tx: Tx, actor: Actor, task: Task, amendment: Amendment) -> Task:
     assert amendment.budget
-    if actor.account.is_agent and not actor.approved:
+    if actor.lacks_approval:
         arguments = {"id": task.id, "amendment": amendment.given()}
         raise NeedsApproval(
             "amend_task", arguments, phrase("change the budget of {task}", task=reports.label(task))
@@ -219,7 +219,7 @@ def take_over(tx: Tx, actor: Actor, task_id: str) -> Task:
 
 
 def _hand_over(tx: Tx, actor: Actor, task: Task, assignee: Account) -> Task:
-    if task.state not in (*OPEN, "failed"):
+    if task.state not in UNFINISHED:
         raise Conflict(
             phrase(
                 "{task} is {state}, so it cannot change hands.",
@@ -240,7 +240,7 @@ def hand_back(tx: Tx, actor: Actor, name: str) -> None:
     for task in tx.find(Task, assignee=name, state=OPEN, order="seq"):
         detail = phrase("Its assignee {name} was deleted. Reassign or cancel it.", name=name)
         transitions.block(tx, access.SERVER, tx.one(Task, id=task.id), "stuck", detail)
-    for task in tx.find(Task, reviewer=name, state=(*OPEN, "failed")):
+    for task in tx.find(Task, reviewer=name, state=UNFINISHED):
         task = tx.change(task, reviewer=task.person)
         if task.state == "review":
             hand_in.request_review(tx, task)

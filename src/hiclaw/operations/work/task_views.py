@@ -23,7 +23,6 @@ from hiclaw.operations.overview import task_search
 from hiclaw.operations.overview.task_search import TASKS, Filter
 from hiclaw.operations.personal import readers
 from hiclaw.operations.spending import spend
-from hiclaw.operations.storage import files
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import reports, transitions
 
@@ -93,7 +92,7 @@ def waits_for(tx: Tx, task: Task, unmet: list[str] | None = None) -> str | None:
         return phrase("{assignee} to hand it in", assignee=task.assignee)
     if switches.is_on(tx, "paused"):
         return phrase("everything to be resumed")
-    if assignee.obstacle or assignee.state == "Stopped":
+    if not assignee.can_work:
         return phrase("{assignee}: ", assignee=assignee.name) + (
             assignee.obstacle or phrase("it is stopped")
         )
@@ -144,7 +143,7 @@ def line(tx: Tx, task: Task) -> Words:
 def views(tx: Tx, page: list[Task], reader: Reader = readers.MODELS) -> list[Json]:
     scopes = tuple(budgets.task_scope(task.id) for task in page)
     meters = {meter.scope: meter for meter in tx.find(Meter, scope=scopes)}
-    needs = files.needs_by_task(tx, page)
+    needs = directory.needs_by_task(tx, page)
     waits = _waits_of(tx, page, needs, reader)
     return [
         _view(task)

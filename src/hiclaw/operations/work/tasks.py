@@ -9,7 +9,7 @@ from typing import Any
 
 from hiclaw.domain import access, guards, keys, text
 from hiclaw.domain.access import Actor
-from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NeedsApproval, NotFound, choices
+from hiclaw.domain.errors import Conflict, Invalid, NeedsApproval, NotFound, choices
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import (
@@ -142,7 +142,7 @@ def _record(
 
 def _placement(tx: Tx, actor: Actor, given: dict[str, Any]) -> dict[str, Any]:
     """Whom the task is for, where its results go and whose part it is."""
-    person = actor.person if actor.person.is_person else directory.admin(tx)
+    person = directory.person_for(tx, actor)
     place = {"requester": actor.name, "person": person.name}
     if actor.task and "parent" not in given:
         parent = tx.one(Task, id=actor.task)
@@ -185,7 +185,7 @@ def is_private(tx: Tx, actor: Actor) -> bool:
     """The admin's room with the Manager is the front desk; any other person's is private."""
     if actor.person.role != "person" or not actor.room:
         return False
-    if tx.first(Project, id=actor.room.removeprefix(rooms.project_room("")), private=True):
+    if tx.first(Project, id=rooms.project_id_of(actor.room), private=True):
         return True
     return actor.room == actor.person.room or tx.one(Room, id=actor.room).kind == "private"
 
@@ -213,8 +213,7 @@ def reviewer(tx: Tx, actor: Actor, name: str, assignee: Account) -> str | None:
         raise Invalid(phrase("{found} cannot review its own work.", found=found.name))
     if found.is_agent and found.name != actor.name:
         for asker in actor.both:
-            if refused := access.why_refused(found, asker):
-                raise Forbidden(phrase("{refused}.", refused=refused))
+            access.require_heard(found, asker)
     return found.name
 
 
@@ -237,7 +236,7 @@ def _dependency(tx: Tx, actor: Actor, task_id: str, fields: dict[str, Any]) -> s
 
 def _require_affordable(tx: Tx, actor: Actor, request: TaskRequest) -> None:
     beyond = spend.beyond_default(tx, request.budget)
-    if beyond and actor.account.is_agent and not actor.task and not actor.approved:
+    if beyond and actor.lacks_approval and not actor.task:
         summary = phrase(
             "start the task “{title}” with a budget of {beyond}", title=request.title, beyond=beyond
         )
@@ -285,7 +284,7 @@ def rework(tx: Tx, actor: Actor, done: Task, notes: str, assignee: str | None = 
     )
     folder = keys.task_folder(task.id)
     files.copy_into(tx, SYSTEM, folder, done.files + files.freeze(tx, done, inputs=True))
-    for needed in files.needs_of(tx, done.id):
+    for needed in directory.needs_of(tx, done.id):
         tx.add(Dependency(task.id, needed))
     if name == done.assignee:
         _carry_context(tx, done, task)

@@ -7,7 +7,15 @@ import sqlalchemy as sa
 from hiclaw.domain import guards, keys, lifecycle
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict
-from hiclaw.domain.lifecycle import COORDINATOR_REASONS, MOVING, OPEN, Reason, State, Verified
+from hiclaw.domain.lifecycle import (
+    COORDINATOR_REASONS,
+    MOVING,
+    OPEN,
+    UNFINISHED,
+    Reason,
+    State,
+    Verified,
+)
 from hiclaw.domain.records import Account, Conversation, Dependency, Pending, Project, Task
 from hiclaw.domain.words import joined, phrase, plain, recipe_of, term
 from hiclaw.ledger.schema import TABLES
@@ -354,7 +362,7 @@ def _tell_leader(tx: Tx, parent: Task, report: str, decision: bool) -> None:
         return
     leader = tx.first(Account, name=parent.assignee)
     able = leader is not None and leader.state != "Stopped" and not leader.obstacle
-    all_ended = not tx.first(Task, parent=parent.id, state=(*OPEN, "failed"))
+    all_ended = not tx.first(Task, parent=parent.id, state=UNFINISHED)
     if parent.state == "waiting" and is_ready(tx, parent):
         parent = move(tx, SERVER, parent, "queued")
     elif parent.reason == "stuck" and able and all_ended:
@@ -375,7 +383,7 @@ def _tell_leader(tx: Tx, parent: Task, report: str, decision: bool) -> None:
 def finish_project(tx: Tx, project_id: str) -> None:
     """Complete a project that has nothing left to do, and deliver its last results."""
     project = tx.one(Project, id=project_id)
-    if project.state != "active" or tx.first(Task, project=project.id, state=(*OPEN, "failed")):
+    if project.state != "active" or tx.first(Task, project=project.id, state=UNFINISHED):
         return
     tx.change(project, state="completed")
     tx.log(SERVER, "project.completed", project.id)
