@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from hiclaw.demo.scripted_model import Answer, call, together
-from hiclaw.sandbox import bubblewrap, reading
+from hiclaw.sandbox import bubblewrap
 from hiclaw.sandbox.sandboxes import Sandboxes
 from tests.support import solutions
 from tests.support.evaluation import (
@@ -169,7 +169,7 @@ async def test_built_in_jobs_among_the_hosts_programs_are_hidden(tmp_path, monke
     monkeypatch.setattr(bubblewrap, "_JOBS", installed)
     sandboxes = Sandboxes(bubblewrap.Bubblewrap(tmp_path))
     try:
-        async with reading.reading_room(sandboxes) as sandbox:
+        async with sandboxes.temporary() as sandbox:
             ran = await sandbox.run(f"ls -A {installed}", "/", {}, 30)
     finally:
         await sandboxes.close()

@@ -112,8 +112,7 @@ async def _install_command(sandbox: Sandbox) -> None:
     async def body() -> AsyncIterator[bytes]:
         yield _command()
 
-    placed = [[COMMAND_PATH, len(_command()), 0o755]]
-    await sandbox.place(body(), folders=[], sealed=[], removed=[], files=placed)
+    await sandbox.put(COMMAND_PATH, len(_command()), body(), 0o755)
 
 
 @cache

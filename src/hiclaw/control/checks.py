@@ -82,18 +82,16 @@ class Checker:
         async with self._slots.held(Party(task.person, task.team)):
             blueprint = await self._ledger.read(blueprints.on_the_server, task.assignee)
             blueprint = checkout.added_to(blueprint) if checkout else blueprint
-            copy = WorkingCopy(await self._sandboxes.start(blueprint), self._ledger.bodies)
-            try:
+            async with self._sandboxes.temporary(blueprint) as sandbox:
+                copy = WorkingCopy(sandbox, self._ledger.bodies)
                 await copy.update(mounts, contents)
                 caller = Caller(await self._ledger.read(_acting_for, task), lease)
-                env = await self._doors.open(copy.sandbox, caller, gateway=False)
+                env = await self._doors.open(sandbox, caller, gateway=False)
                 env |= await checkout.enter(copy) if checkout else {}
                 verdict = await self._run_commands(task, copy, env | {"CI": "true"})
                 if not verdict.passed:
                     self._require_room()
                 return verdict
-            finally:
-                self._sandboxes.end(copy.sandbox)
 
     def _require_room(self) -> None:
         """What fails on a full disk says nothing about the work."""

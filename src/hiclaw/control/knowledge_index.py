@@ -79,7 +79,7 @@ async def _text_of(ledger: Ledger, sandboxes: Sandboxes, file: File) -> Extracte
     if not (kind := reading.kind_of(file.key)):
         return await asyncio.to_thread(reading.plain_text, content)
     # A sandbox for each, so that no document can get at another that is for other people.
-    async with reading.reading_room(sandboxes) as sandbox:
+    async with sandboxes.temporary() as sandbox:
         try:
             return await reading.read(sandbox, kind, content)
         except (SandboxLost, GuestError):

@@ -120,7 +120,7 @@ class Notifier:
         place, parts = Endpoint.parse(post.url), urlsplit(post.url)
         assert place, "it was checked when it was stored"
         path = (parts.path or "/") + f"?{parts.query}" * bool(parts.query)
-        name = place.target.authority.removesuffix(":443" if place.tls else ":80")
+        name = place.target.in_url(place.tls)
         request = h11.Request(method="POST", target=path, headers=[("Host", name)])
         wanted = Wanted(request, place.target, name, path, place.tls, place.login)
         headers = post.headers | {

@@ -12,10 +12,11 @@ from hiclaw.domain.records import Json
 from hiclaw.domain.shared_records import SERVICES_JOB
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.jobs import run_alone
-from hiclaw.ledger.peers import PeerUnreachable, Report, splice
+from hiclaw.ledger.peers import PeerUnreachable, Report
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.network import services
 from hiclaw.operations.network.services import Pass
+from hiclaw.sandbox.connections import splice
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 
 _CONNECTED = b"+"

@@ -56,6 +56,10 @@ class Target:
     def authority(self) -> str:
         return f"{self._bracketed}:{self.port}"
 
+    def in_url(self, tls: bool) -> str:
+        """As an address or a Host header has it: without the scheme's own port."""
+        return self.authority.removesuffix(":443" if tls else ":80")
+
     @property
     def name(self) -> str:
         """What a rule calls it. A name without a port stands for the web's two."""

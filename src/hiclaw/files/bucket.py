@@ -22,6 +22,7 @@ from hiclaw.files.store import BodyStore, Stored, StoreUnavailable, digest
 QUICK_SECONDS = 3  # the longest that one request holds up a transaction
 STALL_SECONDS = 30
 PART_BYTES, PARTS_AT_ONCE = 8 << 20, 3
+MOVED_AT_ONCE = 256
 OWNER = "owner"
 
 
@@ -50,9 +51,11 @@ class BucketStore(BodyStore):
 
     def adopt(self, hashes: list[str]) -> None:
         """Move these bodies from the data folder into the bucket."""
-        self._keep({body_hash: self.path(body_hash) for body_hash in hashes})
-        for body_hash in hashes:
-            self.path(body_hash).unlink()
+        for start in range(0, len(hashes), MOVED_AT_ONCE):
+            batch = hashes[start : start + MOVED_AT_ONCE]
+            self._keep({body_hash: self.path(body_hash) for body_hash in batch})
+            for body_hash in batch:
+                self.path(body_hash).unlink()
 
     def put(self, content: bytes) -> Stored:
         stored = Stored(digest(content), len(content))

@@ -55,7 +55,7 @@ class Folder:
                     staged[name].hardlink_to(body)
                 else:
                     staged[name].write_bytes(body)
-            self._sync(staged.values())
+            self._sync_all(staged.values())
             folders = {self._root / name[:2] for name in new}
             for folder in folders:
                 folder.mkdir(exist_ok=True)
@@ -63,19 +63,19 @@ class Folder:
             for name in new:
                 staged[name].replace(self._root / name_of(name))
                 del staged[name]
-            self._sync([*folders, self._root])
+            self._sync_all([*folders, self._root])
             self._unsynced.difference_update(new)
         finally:
             for path in staged.values():
                 path.unlink(missing_ok=True)
 
-    def _sync(self, paths: Iterable[Path]) -> None:
+    def _sync_all(self, paths: Iterable[Path]) -> None:
         paths = list(paths)
         # The ledger stores one body at a time, and must not queue behind a large batch.
-        list(map(_sync, paths) if len(paths) <= 2 else self._pool.map(_sync, paths))
+        list(map(sync, paths) if len(paths) <= 2 else self._pool.map(sync, paths))
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

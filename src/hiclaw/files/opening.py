@@ -16,15 +16,12 @@ from hiclaw.files.store import BodyStore, StoreUnavailable
 from hiclaw.settings import Settings
 
 log = structlog.get_logger()
-MOVED_AT_ONCE = 256
+BUCKET_NOTE = "bucket.json"  # in a data folder: its bucket, and the mark by which it owns that
 
 
 def open_store(settings: Settings) -> BodyStore:
-    note = settings.data_dir / "bucket.json"
-    try:
-        known = json.loads(note.read_bytes()) if note.exists() else {}
-    except ValueError:
-        raise CannotStart(f"{note} is damaged. Restore it from a backup.") from None
+    note = settings.data_dir / BUCKET_NOTE
+    known = private.read_json(note)
     if access := access_for(settings):
         try:
             return _open_bucket(settings, access, note, known)
@@ -64,6 +61,5 @@ def _open_bucket(
     private.write(note, json.dumps({"owner": ours, "bucket": str(access)}))
     if local := [body.hash for body in listing(folder)]:
         log.warning("moving file bodies into the bucket", bodies=len(local), bucket=str(access))
-        for start in range(0, len(local), MOVED_AT_ONCE):
-            store.adopt(local[start : start + MOVED_AT_ONCE])
+        store.adopt(local)
     return store

@@ -1,9 +1,13 @@
 """Small files that only their owner may read."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+from hiclaw.domain.errors import CannotStart
+from hiclaw.domain.records import Json
 
 
 def write(path: Path, text: str) -> None:
@@ -17,6 +21,14 @@ def write(path: Path, text: str) -> None:
         Path(staged).replace(path)
     finally:
         Path(staged).unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> Json:
+    """Empty if there is no such file."""
+    try:
+        return json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise CannotStart(f"{path} is damaged. Restore it from a backup.") from None
 
 
 def read_or_create(path: Path, make: Callable[[], str]) -> str:

@@ -12,7 +12,7 @@ from hiclaw.domain.errors import CannotStart
 from hiclaw.domain.records import Json, Setting
 from hiclaw.files import private, vault
 from hiclaw.files.bucket_access import access_for
-from hiclaw.files.opening import open_store
+from hiclaw.files.opening import BUCKET_NOTE, open_store
 from hiclaw.files.store import BodyStore
 from hiclaw.ledger.engines import begin_write
 from hiclaw.ledger.schema import TABLES
@@ -125,22 +125,15 @@ def require_same_key(settings: Settings, kept: str) -> None:
 
 
 def bucket_note(folder: Path) -> Json:
-    return _note(folder / "bucket.json")
+    return private.read_json(folder / BUCKET_NOTE)
 
 
 def new_bucket_note(settings: Settings, owner: str | None) -> Json:
     return {"owner": owner or secrets.token_hex(16), "bucket": str(access_for(settings))}
 
 
-def _note(path: Path) -> Json:
-    try:
-        return json.loads(path.read_bytes()) if path.exists() else {}
-    except ValueError:
-        raise CannotStart(f"{path} is damaged. Restore it from a backup.") from None
-
-
 def _folder_id(mark: Path, ledger: str) -> str:
-    known = _note(mark)
+    known = private.read_json(mark)
     if known.get("ledger", ledger) != ledger:
         raise CannotStart(
             f"{mark.parent} belongs to another database. Check HICLAW_DATABASE_URL, or choose "
@@ -185,7 +178,7 @@ def _agree_on_homeserver(settings: Settings, terms: Json, folder: str) -> None:
 
 
 def _agree_on_store(settings: Settings, terms: Json, folder: str) -> BodyStore:
-    note = settings.data_dir / "bucket.json"
+    note = settings.data_dir / BUCKET_NOTE
     if terms.get("files", folder) != folder:
         raise CannotStart(
             "The ledger's files are in another server's data folder. Servers that share a database "
@@ -203,5 +196,5 @@ def _agree_on_store(settings: Settings, terms: Json, folder: str) -> BodyStore:
         private.write(note, json.dumps(terms["bucket"]))
     bodies = open_store(settings)
     terms.pop("files", None)
-    terms["bucket"] = json.loads(note.read_bytes())
+    terms["bucket"] = private.read_json(note)
     return bodies

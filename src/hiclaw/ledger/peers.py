@@ -163,20 +163,6 @@ class Peers:
                 await self._handlers[purpose](request, reader, writer)
 
 
-async def splice(one: Stream, other: Stream) -> None:
-    """Carry bytes both ways until either side ends."""
-
-    async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-        with suppress(OSError, RuntimeError):  # uvloop's word for a closed transport
-            while piece := await source.read(1 << 16):
-                sink.write(piece)
-                await sink.drain()
-        sink.close()
-
-    with closing(one[1]), closing(other[1]):
-        await asyncio.gather(carry(one[0], other[1]), carry(other[0], one[1]))
-
-
 async def _reply(
     answer: Answer, request: Json, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:

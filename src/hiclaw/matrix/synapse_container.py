@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 from hiclaw.domain.blueprints import Blueprint, Limits
 from hiclaw.domain.errors import CannotStart
 from hiclaw.domain.records import Json
+from hiclaw.sandbox.connections import splice
 from hiclaw.sandbox.containers import Containers
 from hiclaw.sandbox.engine import FAULTS, Engine
 from hiclaw.sandbox.frames import MAX_FRAME
@@ -29,7 +30,6 @@ from hiclaw.sandbox.stream import GuestError, SandboxLost
 _FOLDER, _CALLBACK_PORT = "/data", 18080
 _LIMITS = Limits(memory=8 << 30, disk=1 << 50)
 _RENEW_SECONDS = 20
-Ends = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 def recipe() -> str:
@@ -65,7 +65,7 @@ async def _run(folder: Path, engine_address: str) -> None:
         async def visit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             with closing(writer), suppress(GuestError, SandboxLost):
                 inside = await sandbox.connections.connect(port)
-                await _splice((reader, writer), await asyncio.open_connection(sock=inside))
+                await splice((reader, writer), await asyncio.open_connection(sock=inside))
 
         stack.callback((await asyncio.start_server(visit, "127.0.0.1", port)).close)
         start = "/opt/synapse/bin/python -m synapse.app.homeserver -c /root/homeserver.yaml"
@@ -91,7 +91,7 @@ async def _configure(sandbox: Sandbox, folder: Path) -> int:
     async def call_back(link: socket.socket) -> None:
         caller = await asyncio.open_connection(sock=link)
         with closing(caller[1]), suppress(OSError):
-            await _splice(caller, await asyncio.open_connection(server.hostname, server.port))
+            await splice(caller, await asyncio.open_connection(server.hostname, server.port))
 
     await sandbox.connections.serve(_CALLBACK_PORT, call_back)
     config["modules"] = json.loads(json.dumps(config["modules"]).replace(service["url"], inside))
@@ -101,16 +101,6 @@ async def _configure(sandbox: Sandbox, folder: Path) -> int:
     plugin = files("hiclaw.matrix").joinpath("synapse_plugin.py").read_bytes()
     await sandbox.write("/root/hiclaw/matrix/synapse_plugin.py", plugin)
     return int(config["listeners"][0]["port"])
-
-
-async def _splice(one: Ends, other: Ends) -> None:
-    async def pour(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError):
-            while piece := await reader.read(MAX_FRAME):
-                writer.write(piece)
-                await writer.drain()
-
-    await asyncio.gather(pour(one[0], other[1]), pour(other[0], one[1]))
 
 
 async def _main(folder: str, engine_address: str) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 import structlog
@@ -18,6 +18,7 @@ ANSWER_SECONDS = 30
 
 # Owns the socket. It is cancelled when the sandbox ends.
 Handler = Callable[[socket.socket], Awaitable[None]]
+Ends = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Connections:
@@ -117,6 +118,18 @@ async def relay(
     finally:
         receiving.cancel()
         writer.close()
+
+
+async def splice(one: Ends, other: Ends) -> None:
+    """Carry bytes both ways until either side ends."""
+
+    async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        with closing(sink), suppress(OSError, RuntimeError):  # uvloop's word for a closed transport
+            while piece := await source.read(MAX_FRAME):
+                sink.write(piece)
+                await sink.drain()
+
+    await asyncio.gather(carry(one[0], other[1]), carry(other[0], one[1]))
 
 
 async def _in_time(answer: Awaitable[T], seconds: float = ANSWER_SECONDS) -> T:

@@ -67,8 +67,7 @@ async def _restore(sandbox: Sandbox, kept: Path) -> bool:
     except FileNotFoundError:
         return False
     with archive:
-        files = [[_ARCHIVE, os.fstat(archive.fileno()).st_size, 0o600]]
-        await sandbox.place(pieces(), folders=[], sealed=[], removed=[], files=files)
+        await sandbox.put(_ARCHIVE, os.fstat(archive.fileno()).st_size, pieces(), 0o600)
     unpack = f"tar --no-same-owner -xf {_ARCHIVE} && rm {_ARCHIVE}"
     return not (await sandbox.run(unpack, "/root", {}, INSTALL_SECONDS)).status
 

@@ -5,8 +5,7 @@ import io
 import secrets
 import shlex
 import zipfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
@@ -14,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, ValidationError
 
 from hiclaw.domain.text import storable
-from hiclaw.sandbox.sandboxes import Sandbox, Sandboxes
+from hiclaw.sandbox.sandboxes import Sandbox
 from hiclaw.sandbox.stream import GuestError
 
 MAX_DOCUMENT_BYTES = 100 << 20
@@ -73,16 +72,6 @@ async def read_in(sandbox: Sandbox, kind: str, path: str, *details: str) -> Extr
 async def read(sandbox: Sandbox, kind: str, content: bytes, *details: str) -> Extracted:
     await sandbox.write("/tmp/document", content)
     return await read_in(sandbox, kind, "/tmp/document", *details)
-
-
-@asynccontextmanager
-async def reading_room(sandboxes: Sandboxes) -> AsyncIterator[Sandbox]:
-    """A sandbox with no files and no way out."""
-    sandbox = await sandboxes.start()
-    try:
-        yield sandbox
-    finally:
-        sandboxes.end(sandbox)
 
 
 @cache

@@ -103,6 +103,9 @@ class Sandbox:
             await channel.write(waiting)
             await channel.receive(Done)
 
+    async def put(self, path: str, size: int, chunks: AsyncIterable[bytes], mode: int) -> None:
+        await self.place(chunks, folders=[], sealed=[], removed=[], files=[[path, size, mode]])
+
     async def scan(self, folders: list[str], ignored: tuple[str, ...]) -> Scan:
         async with self._request("scan", folders=folders, ignored=ignored) as channel:
             return await channel.receive(Scan)
@@ -176,6 +179,15 @@ class Sandboxes:
             self.end(sandbox)
             raise
         return sandbox
+
+    @asynccontextmanager
+    async def temporary(self, blueprint: Blueprint | None = None) -> AsyncIterator[Sandbox]:
+        """For one block. Like any new sandbox, it has no files and no way out."""
+        sandbox = await self.start(blueprint)
+        try:
+            yield sandbox
+        finally:
+            self.end(sandbox)
 
     async def _load(self, sandbox: Sandbox, blueprint: Blueprint) -> None:
         async with asyncio.timeout(START_SECONDS):

@@ -87,7 +87,7 @@ async def _text_of(surroundings: Surroundings, fetched: Fetched) -> Extracted:
         kind = reading.kind_of(fetched.url.name)
     if kind:
         details = (str(fetched.url), charset or "") if kind == "html" else ()
-        async with reading.reading_room(surroundings.sandboxes) as sandbox:
+        async with surroundings.sandboxes.temporary() as sandbox:
             return await reading.read(sandbox, kind, fetched.body, *details)
     with suppress(LookupError, ValueError):
         return Extracted(parts=[("", fetched.body.decode(charset or "utf-8-sig"))])

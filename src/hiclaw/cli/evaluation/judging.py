@@ -73,7 +73,7 @@ class Judge:
         content, kind = self._outcome.files[path], reading.kind_of(path)
         if kind in (None, "html"):
             return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-        async with reading.reading_room(self._sandboxes) as sandbox:
+        async with self._sandboxes.temporary() as sandbox:
             return (await reading.read(sandbox, kind or "", content)).text
 
     async def _run(self, check: Check, command: str) -> str:
@@ -83,7 +83,7 @@ class Judge:
         if self._outcome.bundle:
             env |= {"REPO": "/root/repo", "BRANCH": facts["branch"] or ""}
         self._archive = self._archive or self._packed()
-        async with reading.reading_room(self._sandboxes) as sandbox:
+        async with self._sandboxes.temporary() as sandbox:
             await sandbox.write("/tmp/all.tar", self._archive)
             ran = await sandbox.run(shell.strict(_UNPACK), "/", env, CHECK_SECONDS)
             if ran.status:

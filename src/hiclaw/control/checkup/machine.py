@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import resource
 import shutil
 import subprocess
@@ -16,13 +15,13 @@ from hiclaw.domain.errors import Refusal
 from hiclaw.domain.records import Account
 from hiclaw.domain.runtime_profiles import NATIVE
 from hiclaw.files.store import BodyStore
+from hiclaw.gateway.git.program import OLDEST_GIT, is_too_old
 from hiclaw.runtimes.shelf import Shelf
 from hiclaw.sandbox import cgroups
 from hiclaw.settings import Settings
 
 LEAST_FREE, LITTLE_FREE = 200 << 20, 2 << 30
 LEAST_OPEN_FILES = 4096
-LEAST_GIT = (2, 38)
 _TOOLCHAIN = ("git", "python3", "node", "npm", "make", "gcc", "g++", "curl", "jq")
 
 
@@ -82,11 +81,11 @@ def _open_files() -> Finding:
 
 
 def _git() -> Finding:
-    fix = "Install git {}.{} or newer.".format(*LEAST_GIT)
+    fix = f"Install git {OLDEST_GIT} or newer."
     if not shutil.which("git"):
         return doubtful("It is missing, and repositories and skills from git need it.", fix)
     said = subprocess.run(["git", "--version"], capture_output=True, text=True, timeout=10).stdout
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < LEAST_GIT:
+    if is_too_old(said):
         return doubtful(f"{said.strip()} is too old for repositories.", fix)
     return fine(said.strip())
 

@@ -21,7 +21,8 @@ from hiclaw.files.vault import KEY_FILE, Vault, key_from
 from hiclaw.gateway.provider import Provider, checked_address, checked_key, preset_at
 from hiclaw.gateway.providers import UPSTREAM_PROVIDER
 from hiclaw.ledger import joining
-from hiclaw.ledger.engines import begin_read, open_engine
+from hiclaw.ledger.backups.places import engine_of
+from hiclaw.ledger.engines import begin_read
 from hiclaw.ledger.migrate import known_versions
 from hiclaw.ledger.transaction import Tx
 from hiclaw.matrix import homeserver
@@ -77,17 +78,14 @@ def _database(settings: Settings, stored: _Stored) -> Finding:
     path = settings.data_dir / "ledger.db"
     if not (settings.shares_ledger or path.exists()):
         return fine("SQLite, made at the first start.")
-    engine = open_engine(settings)
     try:
-        with engine.connect() as connection:
+        with engine_of(settings) as engine, engine.connect() as connection:
             begin_read(connection)
             return _contents(connection, settings, stored)
     except sa.exc.DatabaseError as error:
         if settings.shares_ledger:
             raise
         return failed(f"{path} cannot be read ({error.orig}).", _RESTORE)
-    finally:
-        engine.dispose()
 
 
 def _contents(connection: sa.Connection, settings: Settings, stored: _Stored) -> Finding:

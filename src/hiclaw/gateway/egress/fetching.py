@@ -57,7 +57,7 @@ async def get(
     """One request. It follows no redirect, so `headers` go to this host alone."""
     if not (place := Endpoint.parse(str(url))):
         raise Invalid(f"{url.host!r} is not a host such as example.com.")
-    host_header = place.target.authority.removesuffix(":443" if place.tls else ":80")
+    host_header = place.target.in_url(place.tls)
     sent = {"Host": host_header, **_HEADERS, **(headers or {})}
     request = h11.Request(method="GET", target=url.raw_path_qs, headers=list(sent.items()))
     wanted = Wanted(request, place.target, host_header, url.raw_path_qs, place.tls, place.login)

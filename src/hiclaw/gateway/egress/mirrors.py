@@ -49,9 +49,8 @@ class Mirror(Endpoint):
 
     @property
     def url(self) -> str:
-        scheme = "https" if self.tls and not self.is_relayed else "http"
-        authority = self.inside.authority.removesuffix(f":{_PORTS[scheme]}")
-        return f"{scheme}://{authority}{self.path}"
+        tls = self.tls and not self.is_relayed
+        return f"{'https' if tls else 'http'}://{self.inside.in_url(tls)}{self.path}"
 
     def login_for(self, method: str, path: str) -> str | None:
         """Only to download, and only below the index: the login may open much more."""

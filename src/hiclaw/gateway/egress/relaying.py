@@ -126,13 +126,12 @@ async def read_request(client: Link, network: HostNetwork) -> Wanted:
         path = ""
     _require_path(request, path)
     if not (mirrors := network.relayed(target, plain=True)):
-        return Wanted(request, target, target.authority.removesuffix(":80"), path)
+        return Wanted(request, target, target.in_url(tls=False), path)
     logins = (mirror.login_for(request.method.decode(), path) for mirror in mirrors)
     real, tls = mirrors[0].target, mirrors[0].tls
     # A mirror may build its links from this header, and those must not lead to loopback.
     named = target if is_loopback(real) and not tls else real
-    host = named.authority.removesuffix(":443" if tls else ":80")
-    return Wanted(request, real, host, path, tls, next(filter(None, logins), None))
+    return Wanted(request, real, named.in_url(tls), path, tls, next(filter(None, logins), None))
 
 
 async def look_inside(client: Link, tls: ssl.SSLContext) -> None:
@@ -145,7 +144,7 @@ async def read_inside(client: Link, target: Target, network: HostNetwork) -> Wan
     """The next request in such a tunnel. It goes to the tunnel's host, whichever it names."""
     request = await _read_head(client)
     path = re.sub(r"^https?://[^/]*", "", request.target.decode())  # npm names the host again
-    host = target.authority.removesuffix(":443")
+    host = target.in_url(tls=True)
     _require_path(request, path)
     wanted = Wanted(request, target, host, path, add_tls=True, in_tunnel=True)
     if any(name == b"authorization" for name, _ in request.headers):
@@ -237,7 +236,7 @@ def onward(wanted: Wanted, proxy: Endpoint | None, own: Headers | None = None) -
         headers.append((b"Authorization", wanted.login.encode()))
     if proxy and proxy.login:
         headers.append((b"Proxy-Authorization", proxy.login.encode()))
-    path = f"http://{wanted.target.authority.removesuffix(':80')}" * bool(proxy) + wanted.path
+    path = f"http://{wanted.target.in_url(tls=False)}" * bool(proxy) + wanted.path
     return h11.Request(method=wanted.request.method, target=path, headers=headers)
 
 

@@ -110,8 +110,7 @@ class Placement:
             given = revisions(list(wanted), [self._template.name])
             name = await git.run("pack-objects", "--revs", "-q", "newer", given=given)
             pack = git.folder / f"newer-{name}.pack"
-            placed = [[path, pack.stat().st_size, 0o444]]
-            await sandbox.place(chunks_of(pack), folders=[], sealed=[], removed=[], files=placed)
+            await sandbox.put(path, pack.stat().st_size, chunks_of(pack), 0o444)
 
     async def _run(self, sandbox: Sandbox, **asked: object) -> str:
         saved = f"{self._task_folder}/{repos.SAVED_WORK}"

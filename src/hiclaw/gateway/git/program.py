@@ -6,6 +6,7 @@ in a commit can make git run a program.
 
 import asyncio
 import os
+import re
 import signal
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
@@ -17,6 +18,7 @@ from hiclaw.domain import text
 from hiclaw.domain.errors import Refusal, TooLarge
 from hiclaw.files import space
 
+OLDEST_GIT = "2.38"  # for `merge-tree --write-tree`
 TIMEOUT_SECONDS = 600
 MAX_OUTPUT_BYTES = 64 << 20
 _INHERITED = ("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO")
@@ -142,6 +144,12 @@ class Git:
     ) -> str:
         _, written = await self.output(*arguments, given=given, env=env)
         return written.decode(errors="replace").strip()
+
+
+def is_too_old(version: str) -> bool:
+    """`version` is what `git version` prints."""
+    found, oldest = (list(map(int, re.findall(r"\d+", each)[:2])) for each in (version, OLDEST_GIT))
+    return found < oldest
 
 
 def revisions(wanted: list[str], known: list[str]) -> bytes:

@@ -15,13 +15,12 @@ from hiclaw.domain.repos import RepoChange, RepoRequest
 from hiclaw.files.vault import Vault
 from hiclaw.gateway.git import pull_requests
 from hiclaw.gateway.git.mirrors import Conflicting, Mirrors
-from hiclaw.gateway.git.program import GitFailed
+from hiclaw.gateway.git.program import OLDEST_GIT, GitFailed, is_too_old
 from hiclaw.gateway.git.sources import Source
 from hiclaw.gateway.git.templates import Templates
 from hiclaw.ledger.database import Ledger
 from hiclaw.operations.repos import branches, registry, results
 
-OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 MAX_PATCH_BYTES, MAX_LISTED_FILES = 1_000_000, 2000
 DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
 _CONNECTION = {"source", "default_branch", "username", "token", "ssh_key", "host_keys"}
@@ -80,8 +79,8 @@ class Repositories:
         if connect:
             async with self.mirrors.scratch(repo, repo.refs) as git:
                 version = await git.run("version")
-                if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-                    raise Invalid(f"Repositories need git 2.38 or later, not {version}.")
+                if is_too_old(version):
+                    raise Invalid(f"Repositories need git {OLDEST_GIT} or later, not {version}.")
                 repo = await Source(git, self.vault).fetch()
             if heads := _rivals(repo):
                 raise Invalid(

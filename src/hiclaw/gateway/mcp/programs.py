@@ -37,8 +37,7 @@ class Programs:
             return words
 
         actor = egress_rules.program(name, await self._ledger.read(directory.admin))
-        sandbox = await self._sandboxes.start()
-        try:
+        async with self._sandboxes.temporary() as sandbox:
             env = await self._doors.open(sandbox, Caller(actor), gateway=False) | connection.env
             if connection.files:
                 await self._unpack(sandbox, connection.files)
@@ -52,15 +51,12 @@ class Programs:
                 raise
             finally:
                 writer.close()
-        finally:
-            self._sandboxes.end(sandbox)
 
     async def _unpack(self, sandbox: Sandbox, archive: str) -> None:
         bodies = self._ledger.bodies
         if (size := await bodies.size(archive)) is None:
             raise ServerFailed("its files have not been uploaded")
-        files = [[_ARCHIVE, size, 0o600]]
-        await sandbox.place(bodies.stream(archive), folders=[], sealed=[], removed=[], files=files)
+        await sandbox.put(_ARCHIVE, size, bodies.stream(archive), 0o600)
         command = f"tar --no-same-owner -xf {_ARCHIVE} && rm {_ARCHIVE}"
         ran = await sandbox.run(command, FOLDER, {}, UNPACK_SECONDS)
         if ran.status:

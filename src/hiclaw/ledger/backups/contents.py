@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-BACKUPS, BODIES, BUCKET_NOTE = "backups", "files", "bucket.json"
+from hiclaw.files.opening import BUCKET_NOTE
+
+BACKUPS, BODIES = "backups", "files"
 HOMESERVER, MEDIA = "matrix/homeserver.db", "matrix/media"
 # Where a backup keeps each part.
 IN_LEDGER, IN_FOLDER, IN_BODIES = "ledger/", "folder/", "bodies/"

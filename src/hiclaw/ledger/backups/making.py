@@ -20,7 +20,7 @@ import structlog
 from hiclaw.domain.errors import CannotStart, Conflict, Invalid, NotFound, Refusal
 from hiclaw.domain.records import Setting
 from hiclaw.domain.text import timestamp
-from hiclaw.files.folder import listing, name_of
+from hiclaw.files.folder import listing, name_of, sync
 from hiclaw.files.store import AT_ONCE, BodyStore, StoreUnavailable
 from hiclaw.ledger import joining, migrate
 from hiclaw.ledger.backups import archive, contents, places, tables
@@ -87,13 +87,13 @@ def to_file(path: Path, make: Callable[[IO[bytes]], Summary], passphrase: str = 
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", suffix=".partial") as file:
         summary = make(file)
         file.flush()
-        places.sync(written := Path(file.name))
+        sync(written := Path(file.name))
         file.seek(0)
         for _ in archive.members(file, passphrase):
             pass
         written.replace(path)
         written.touch()  # for the block's end to remove
-    places.sync(path.parent)
+    sync(path.parent)
     return summary
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hiclaw.domain.errors import Conflict, NotFound
+from hiclaw.files.folder import sync
 from hiclaw.ledger import joining, migrate
 from hiclaw.ledger.backups import places, restoring, tables
 from hiclaw.ledger.engines import begin_write
@@ -39,7 +40,7 @@ def move(settings: Settings, replace: bool) -> Moved:
             with places.aside(folder) as aside:
                 rows = _copy_ledger(settings, replace, aside)
                 old = (folder / "ledger.db").rename(aside / "ledger.db")
-            places.sync(folder)
+            sync(folder)
         joining.require_same_database(settings)
         with places.engine_of(settings) as engine:
             with engine.connect() as connection:

@@ -88,11 +88,3 @@ def require_no_server(connection: sa.Connection) -> None:
         WHERE locktype = 'advisory' AND datname = current_database() AND pid <> pg_backend_pid()"""
     if connection.exec_driver_sql(others).scalar():
         raise Conflict("A HiClaw server is using this database. Stop every one first.")
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -15,7 +15,7 @@ from hiclaw.domain.errors import Conflict, Invalid
 from hiclaw.domain.records import Json
 from hiclaw.files import private
 from hiclaw.files.folder import listing
-from hiclaw.files.opening import MOVED_AT_ONCE
+from hiclaw.files.opening import BUCKET_NOTE
 from hiclaw.ledger import joining, migrate
 from hiclaw.ledger.backups import archive, contents, making, places, tables
 from hiclaw.ledger.engines import begin_write
@@ -87,7 +87,8 @@ def restore(settings: Settings, source: IO[bytes], passphrase: str, options: Opt
                 joining.put_setting(connection, "paused", {"on": True})
             lacking = _lacking(connection, folder, new, bucket, about["whole"])
             if bucket:
-                _fill(bucket, new, note)
+                bucket.adopt([body.hash for body in listing(new / contents.BODIES)])
+                private.write(new / BUCKET_NOTE, json.dumps(note))
             joining.settle(connection, staged)
             if not settings.shares_ledger:
                 connection.commit()
@@ -198,13 +199,6 @@ def _lacking(
             "it with --replace where it was made."
         )
     return sorted(lacking)
-
-
-def _fill(bucket: "BucketStore", new: Path, note: Json) -> None:
-    hashes = [body.hash for body in listing(new / contents.BODIES)]
-    for start in range(0, len(hashes), MOVED_AT_ONCE):
-        bucket.adopt(hashes[start : start + MOVED_AT_ONCE])
-    private.write(new / contents.BUCKET_NOTE, json.dumps(note))
 
 
 def _swap(folder: Path, new: Path, aside: Path, whole: bool) -> None:
