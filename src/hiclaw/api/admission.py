@@ -44,6 +44,8 @@ def in_front_of(app: ASGIApp) -> ASGIApp:
 
 def _caller(scope: Scope) -> object:
     """As they present themselves. Finding out who that is already takes a turn at the ledger."""
+    if caller := scope.get("state", {}).get("caller"):  # every sandbox presents the same key
+        return caller.actor.name, caller.actor.conversation
     for name, value in scope["headers"]:
         if name in _CREDENTIALS:
             return value

@@ -31,7 +31,7 @@ from hiclaw.ledger.peers import Peers
 from hiclaw.ledger.presence import Presence
 from hiclaw.ledger.signals import Signal, Signals
 from hiclaw.ledger.transaction import Tx
-from hiclaw.ledger.write_queue import WriteQueue
+from hiclaw.ledger.write_queue import Impatient, WriteQueue
 from hiclaw.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,12 +44,6 @@ ROOM_RETRY_SECONDS = 0.5
 log = structlog.get_logger()
 # False while a request is served, whose caller would rather hear that the disk is full.
 waits_for_room = ContextVar("waits_for_room", default=True)
-
-
-class _OfRequest(Write):
-    """It does not wait for room."""
-
-    __slots__ = ()
 
 
 class Ledger:
@@ -80,7 +74,7 @@ class Ledger:
         self._loop = asyncio.get_running_loop()
         self._writes = WriteQueue()
         self._gathered: list[tuple[Context, Write]] = []
-        self._is_full, self._impatient = False, threading.Event()
+        self._impatient = threading.Event()
         self._peeks: dict[object, asyncio.Task[Any]] = {}
         self._writer = threading.Thread(target=self._write_batches, name="ledger", daemon=True)
         self._writer.start()
@@ -91,11 +85,8 @@ class Ledger:
         """Queue the operation at once; await the result to know that it is durable."""
         future: asyncio.Future[T] = self._loop.create_future()
         self._hand_over()
-        if (waits := waits_for_room.get()) or not self._is_full:
-            kind = Write if waits else _OfRequest
-            self._writes.put(kind(lambda tx: operation(tx, *args, **kwargs), future))
-        else:
-            future.set_exception(space.DiskFull())
+        kind = Write if waits_for_room.get() else Impatient
+        self._writes.put(kind(lambda tx: operation(tx, *args, **kwargs), future))
         return future
 
     def write_along(
@@ -104,7 +95,8 @@ class Ledger:
         """Like `write`, for an operation that answers each of a list of entries in turn.
 
         Entries gather while the event loop runs the tasks that are ready. Neighbours in a commit
-        go to the operation as one list, and if that raises, each goes alone.
+        go to the operation as one list, and if that raises, each goes alone. They always wait for
+        room.
         """
         future: asyncio.Future[T] = self._loop.create_future()
         if not self._gathered:
@@ -159,11 +151,13 @@ class Ledger:
 
     def _write_batches(self) -> None:
         for batch in self._writes.batches():
-            while batch := self._commit(batch):
-                if not self._is_full:
-                    log.error("the disk is full; work waits until there is room")
-                self._is_full = True
+            if held := self._commit(batch):
+                log.error("the disk is full; work waits until there is room")
+            while held:
                 self._impatient.wait(ROOM_RETRY_SECONDS)
+                held = self._commit(held)
+                if held and (requests := self._writes.take_impatient()):
+                    self._commit(requests)
 
     def _commit(self, batch: list[Write]) -> list[Write]:
         """Returns the writes that wait for room."""
@@ -172,12 +166,10 @@ class Ledger:
         for write in batch:
             if write.error and space.is_full(write.error):
                 write.error = space.DiskFull()
-                if not (isinstance(write, _OfRequest) or self._impatient.is_set()):
+                if not (isinstance(write, Impatient) or self._impatient.is_set()):
                     held.append(write)
                     continue
             ended.append(write)
-        if not held:
-            self._is_full = False
         self._loop.call_soon_threadsafe(self._announce, ended, signals)
         return held
 

@@ -24,11 +24,19 @@ def going_first(first: bool = True) -> Iterator[None]:
         _goes_first.reset(token)
 
 
+class Impatient(Write):
+    """It does not wait for room on the disk."""
+
+    __slots__ = ()
+
+
 class WriteQueue:
     """Its length is bounded by those who wait for it: open requests, turns and checks."""
 
     def __init__(self) -> None:
         self._arriving: queue.SimpleQueue[tuple[bool, Write] | None] = queue.SimpleQueue()
+        self._first, self._rest = deque[Write](), deque[Write]()
+        self._is_open = True
 
     def put(self, write: Write) -> None:
         self._arriving.put((_goes_first.get(), write))
@@ -38,19 +46,29 @@ class WriteQueue:
 
     def batches(self) -> Iterator[list[Write]]:
         """Blocks for the next. It ends when it is closed and all were given out."""
-        first, rest = deque[Write](), deque[Write]()
-        is_open = True
         while True:
-            while is_open and not ((first or rest) and self._arriving.empty()):
-                if arrived := self._arriving.get():
-                    (first if arrived[0] else rest).append(arrived[1])
-                else:
-                    is_open = False
-            batch = _take(first, MAX_BATCH - ALONGSIDE)
-            batch += _take(rest, ALONGSIDE if batch else MAX_BATCH)
+            self._line_up(wait=not (self._first or self._rest))
+            batch = _take(self._first, MAX_BATCH - ALONGSIDE)
+            batch += _take(self._rest, ALONGSIDE if batch else MAX_BATCH)
             if not batch:
                 return
             yield batch
+
+    def take_impatient(self) -> list[Write]:
+        self._line_up(wait=False)
+        taken: list[Write] = []
+        for lane in (self._first, self._rest):
+            for write in _take(lane, len(lane)):
+                (taken if isinstance(write, Impatient) else lane).append(write)
+        return taken
+
+    def _line_up(self, wait: bool) -> None:
+        while self._is_open and (wait or not self._arriving.empty()):
+            if arrived := self._arriving.get():
+                (self._first if arrived[0] else self._rest).append(arrived[1])
+            else:
+                self._is_open = False
+            wait = False
 
 
 def _take(lane: deque[Write], most: int) -> list[Write]:
