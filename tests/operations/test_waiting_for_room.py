@@ -12,7 +12,7 @@ from hiclaw.files import space
 from hiclaw.gateway.git.program import Git, GitFailed
 from hiclaw.ledger.transaction import Tx
 from hiclaw.settings import Settings
-from tests.operations.test_full_disk import Disk, opened
+from tests.operations.test_full_disk import Disk, as_a_request, opened
 
 
 def hold_up(ledger):
@@ -34,6 +34,20 @@ async def test_writes_that_share_a_commit_all_wait(tmp_path):
         disk.is_full = False
         await asyncio.gather(*writes)
         assert await ledger.read(Tx.count, Setting, name=names) == 2
+
+
+async def test_a_request_queued_behind_waiting_work_is_answered(tmp_path):
+    disk, busy, released = Disk(), threading.Event(), threading.Event()
+    async with opened(Settings(data_dir=tmp_path)) as ledger, asyncio.timeout(10):
+        waiting = ledger.write(lambda tx: (busy.set(), released.wait(), disk.store(tx, "patient")))
+        busy.wait()
+        asyncio.get_running_loop().call_later(0.05, released.set)
+        with pytest.raises(space.DiskFull):
+            await as_a_request(ledger, disk.store, "queued")
+        await as_a_request(ledger, Tx.count, Setting)  # it stores nothing, and so needs no room
+        disk.is_full = False
+        await waiting
+        assert not await ledger.read(Tx.count, Setting, name="queued")
 
 
 async def test_a_machines_link_waits_to_record_its_end(tmp_path):
