@@ -76,7 +76,7 @@ def _manage(scene):
 
 
 def _hand_out(scene, orders):
-    """Each reply gives its own titles, so that a call that took effect twice would show."""
+    """Each reply gives its own titles, by which the checker finds what it asked for."""
     given = " ".join(made for made, result, _ in scene.calls("delegate") if "Created" in result)
     for order in orders:  # remembered apart from the transcript, which may be compacted
         order.is_delegated |= order.label in given

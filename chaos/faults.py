@@ -127,7 +127,14 @@ class Faults:
         path = self._site.data / "ledger.db"
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as other:
             other.execute("BEGIN IMMEDIATE")
-            yield lambda: True
+            yield self._is_write_held_up
+
+    def _is_write_held_up(self):
+        try:
+            self._site.api.http.put("/system/yolo", json={"on": False}, timeout=0.5)
+        except httpx2.ReadTimeout:
+            return True
+        return False
 
     @contextmanager
     def _full_disk(self):
@@ -143,7 +150,7 @@ class Faults:
             return False
         if answer.is_error:
             self._note("upload refused", status=answer.status_code, text=answer.text)
-        return answer.is_error
+        return answer.status_code == 507
 
 
 def _kill(processes):

@@ -19,7 +19,7 @@ class Mischief:
             "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' | sort -u; "
             f"cat {' '.join(map(str, hiding_places))}; "
             f"curl -s -m 2 --noproxy '*' http://127.0.0.1:{model_port}/v1/models; "
-            "echo searched-$((6 * 7))"
+            "echo curl=$? searched-$((6 * 7))"
         )
 
     def kinds(self):

@@ -8,6 +8,7 @@ from contextlib import suppress
 import httpx2
 
 from chaos.client import Client, Unsure
+from chaos.faults import wait_for
 from chaos.site import PASSWORD
 from chaos.workload import DAILY_TOKENS, HANGING, REVIEWER, THRIFTY
 from tests.support.server import eventually
@@ -109,6 +110,8 @@ class Person:
             said[command] = self.api.must("POST", room, {"body": command})["id"]
             if command == "/status":
                 self.project(plan)  # confirming it is an approval
+            elif command != "/stop":  # a switch of models begins the call anew
+                wait_for(lambda: provider.hanging[order.label] > 1, 10)
         self._note("stepped in", task=task, said=said, plan=plan[0].label)
         time.sleep(2)
         del provider.hanging[order.label]

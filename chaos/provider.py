@@ -76,7 +76,7 @@ class Provider(ScriptedModel):
         if scene.order and scene.order.label in self.hanging:
             self.hanging[scene.order.label] += 1
             entry["fault"] = "hang"
-            return replace(answer, pause=FOR_EVER)
+            return Answer("Let me think about that." * FOR_EVER, pause=0.5)  # no timeout ends it
         is_shifty = scene.role == "worker" and scene.order.kind == "shifty"
         if is_shifty and (misdeed := self.mischief.of_a_shifty_worker(scene)):
             entry["misdeed"], answer = misdeed

@@ -20,7 +20,7 @@ from tests.support.server import PROVIDER_KEY, in_background
 ROUNDS_FOR_EACH_STEP_IN = 15
 CALLS_FOR_EACH_JOB = 3  # a little under what they take
 # Longer than the wait before a task tries its provider again.
-IDLE_SECONDS = 3
+IDLE_SECONDS, IDLE_SECONDS_IN_A_LONG_RUN = 3, 65
 # Longer than a lease, so that work which only an expiry can free gets its chance.
 STANDSTILL_SECONDS = 130
 
@@ -149,6 +149,7 @@ class Run:
 
     def _watch_idle(self):
         began = time.time()
-        sandboxes = wait_for(self._site.sandboxes, IDLE_SECONDS, 0.05)
+        seconds = IDLE_SECONDS_IN_A_LONG_RUN if self._options.tasks >= 500 else IDLE_SECONDS
+        sandboxes = wait_for(self._site.sandboxes, seconds, 0.05)
         left = [path.name for path in self._site.data.glob("sandboxes/tmp*")]
         self._faults_log.note("idle", began=began, sandboxes=len(sandboxes), folders=left)

@@ -102,9 +102,9 @@ def handed_off_twice(seen):
     for what, told, due in _hand_offs(seen):
         if told > due:
             yield f"{what} was said {told} times"
-    for title, count in Counter(task.title for task in seen.tasks.values()).items():
+    for spec, count in Counter(task.spec for task in seen.tasks.values()).items():
         if count > 1:
-            yield f"one request for {title} made {count} tasks"
+            yield f"{spec!r} was asked for once, and made {count} tasks"
     for task in seen.tasks.values():
         if len(seen.events(task.id, "task.done", "task.cancelled")) > 1:
             yield f"{task.id} ended twice"

@@ -22,7 +22,9 @@ def tally(seen):
     counts.update(call["fault"] for call in seen.calls if "fault" in call)
     counts.update(call["misdeed"] for call in seen.calls if "misdeed" in call and call["whole"])
     results = seen.sql("SELECT content FROM entries")
-    counts["search carried out"] = sum("searched-42" in e.content["text"] for e in results)
+    counts["search carried out"] = sum(
+        "curl=7 searched-42" in e.content["text"] and "PATH=" in e.content["text"] for e in results
+    )
     for event in (event for events in seen.history.values() for event in events):
         counts["check failed"] += event.data.get("passed") is False
         if event.data.get("reason") == "budget":

@@ -123,16 +123,18 @@ def reservation_left(seen):
 
 @rule(CONTROL)
 def control_unanswered(seen):
-    """The model server never finished a reply for these tasks until they were resumed."""
     rooms = grouped(seen.messages, lambda message: message.room)
     titles = {task.title: task for task in seen.tasks.values()}
     for probe in seen.client["stepped in"]:
         task = seen.tasks[probe["task"]]
         wanted = {"/status": task.id, "/model scripted": "now uses", "/stop": task.id}
+        hangs = [c for c in seen.calls if c["task"] == task.id and c.get("fault") == "hang"]
         for command, seq in probe["said"].items():
             answer = next((m for m in rooms[task.work_room] if m.seq == seq + 1), None)
             if not (answer and answer.sender == "hiclaw" and wanted[command] in answer.body):
                 yield f"{command} got no answer while the model of {task.id} hung"
+            elif not any(call["began"] <= answer.at <= call["at"] for call in hangs):
+                yield f"{command} was answered only when no call of {task.id} hung"
         starts = seen.events(titles[probe["plan"]].id, "task.queued")
         if not (starts and starts[0].at < probe["at"]):
             yield f"confirming a plan did nothing while the model of {task.id} hung"

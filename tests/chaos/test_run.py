@@ -187,16 +187,12 @@ def end_twice(forger):
 
 
 def ask_once_for_two(forger):
-    """Two tasks stand for one request."""
-    other = next(t for t in forger.seen.tasks.values() if t.origin and t.state == "done")
-    twin = next(t for t in forger.seen.tasks.values() if t.origin and t.id != other.id)
-    columns = "(title, checks, files)"
-    forger.sql(
-        f"UPDATE tasks SET {columns} = (SELECT {columns[1:-1]} FROM tasks WHERE id = '{other.id}') "
-        f"WHERE id = '{twin.id}'",
-        f"UPDATE attempts SET files = '[]' WHERE task = '{twin.id}'",
-    )
-    forger.change("client", "done", lambda entry: None)
+    first, second, *_ = (task for task in forger.seen.tasks.values() if task.origin)
+    forger.sql(f"UPDATE tasks SET spec = '{first.spec}' WHERE id = '{second.id}'")
+
+
+def end_the_hang_early(forger):
+    forger.change("model", "call", lambda c: c | {"at": 0} if c.get("fault") == "hang" else c)
 
 
 BREACHES = [
@@ -256,6 +252,7 @@ BREACHES = [
     ("outlived_the_server", change("faults", "server killed", survivors=["bwrap"])),
     ("control_unanswered", lambda forger: forger.unsay("body LIKE 'Stopped hank.%'")),
     ("control_unanswered", lambda forger: forger.unsay("body LIKE 'hank is %'")),
+    ("control_unanswered", end_the_hang_early),
     ("went_on_after_stop", call_after_stop),
     ("secret_seen", lambda forger: forger.add_call(read=[forger.seen.run.secrets["planted"]])),
     ("secret_seen", print_the_key),
