@@ -67,6 +67,7 @@ def test_it_borrows_an_installations_provider_and_price_and_leaves_it_as_it_was(
     ran = run_eval(environment(tmp_path, HICLAW_OPENAI_BASE_URL=elsewhere))
     assert (ran.returncode, model.requests) == (3, [])
     assert "answered 401" in ran.stdout and ran.stderr.count("started") == 1
+    assert "Runs left out: 8." in ran.stderr
     assert PROVIDER_KEY not in ran.stdout + ran.stderr
 
 
@@ -86,6 +87,7 @@ def test_a_model_that_hangs_is_held_to_the_time(model, tmp_path):
     cast(model, manager=hanging(Gate()))
     result = result_of(environment(tmp_path, model), *SQUARES, "--timeout", "8s")
     assert result["reasons"] == ["It was not over after 8 s. --timeout allows more."]
+    assert result["calls"] == 1 and result["inputTokens"] >= model.requests[0].size // 4
 
 
 def test_a_providers_refusal_in_a_task_is_no_verdict(model, tmp_path):
@@ -100,7 +102,8 @@ def test_however_it_is_stopped_no_server_or_key_stays(model, tmp_path, how):
     gate = Gate()
     cast(model, manager=hanging(gate))
     command = [*HICLAW_EVAL, *SQUARES, "--keep", tmp_path / "kept"]
-    with subprocess.Popen(command, env=environment(tmp_path, model)) as process:
+    env, printed = environment(tmp_path, model), tmp_path / "printed"
+    with printed.open("w") as out, subprocess.Popen(command, env=env, stdout=out) as process:
         try:
             eventually(lambda: gate.reached, 120)
             started = psutil.Process(process.pid).children(recursive=True)
@@ -109,7 +112,29 @@ def test_however_it_is_stopped_no_server_or_key_stays(model, tmp_path, how):
     assert started and process.returncode
     eventually(lambda: not any(map(is_alive, started)), 60)
     assert not list((tmp_path / "tmp").glob("*/data"))
-    assert how == signal.SIGKILL or list((tmp_path / "kept").glob("*/*/rooms.txt"))
+    if how != signal.SIGKILL:
+        (rooms,) = (tmp_path / "kept").glob("*/*/rooms.txt")
+        result = json.loads(rooms.with_name("result.json").read_text())
+        assert (result["calls"], result["reasons"]) == (1, ["It was interrupted."])
+        assert printed.read_text().splitlines()[1].split()[:3] == ["squares", "0/1", "1"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_server_that_ends_is_no_verdict(model, tmp_path, how):
+    gate = Gate()
+    cast(model, manager=hanging(gate))
+    command = [*HICLAW_EVAL, *SQUARES, "-o", "json", "--keep", tmp_path / "kept"]
+    env = environment(tmp_path, model)
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
+        try:
+            eventually(lambda: gate.reached, 120)
+            (server,) = psutil.Process(process.pid).children()
+            server.send_signal(how)
+            (result,) = json.loads(process.communicate(timeout=120)[0])["results"]
+        finally:
+            process.kill()
+    assert (result["status"], process.returncode) == ("error", 3)
+    assert how == signal.SIGINT or result["calls"] == 1
 
 
 def is_alive(process):
@@ -131,7 +156,8 @@ def test_the_person_answers_reviews_and_attaches_and_checks_stay_apart(model, tm
     def worker(asked):
         if not asked.step:
             return call("ask", question="What size?")
-        return delivering({"out/a.txt": asked.heard}, summary="Painted.")(asked)
+        files = {"out/a.txt": asked.heard, "b.pdf": "%PDF-1.4 red"}
+        return delivering(files, summary="Painted.")(asked)
 
     secret = tmp_path / "on-the-host"
     secret.touch()
@@ -146,12 +172,13 @@ def test_the_person_answers_reviews_and_attaches_and_checks_stay_apart(model, tm
             {"name": "final", "text": "final", "has": ["Painted", "Thanks"], "lacks": ["colour"]},
             {"name": "forbids", "text": "chat", "lacks": ["colour"]},
             {"name": "any line", "run": "false\ntrue"},
+            {"name": "unreadable", "file": "b.pdf", "lacks": ["red"]},
         ],
     )
     (folder / "extra.txt").write_text("More.")
     cast(model, manager=manager, ada=worker)
     result = result_of(environment(tmp_path, model), folder)
-    assert failed_checks(result) == [5, 6], result["reasons"]
+    assert failed_checks(result) == [5, 6, 7], result["reasons"]
     assert result["needed"] == {"approvals": 0, "plans": 0, "questions": 2, "reviews": 1}
 
 

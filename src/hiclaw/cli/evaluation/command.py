@@ -108,10 +108,16 @@ def _run_all(
             label = job.name + f", run {number}" * (runs > 1)
             output.remark(f"{label}: started")
             run = Run(plan, job, number, keep and keep / f"{job.name}-{number}")
-            results.append(result := asyncio.run(run.carry_out()))
+            try:
+                results.append(result := asyncio.run(run.carry_out()))
+            except BaseException:
+                results += [run.result] * bool(run.result["calls"])
+                raise
             output.remark(f"{label}: {result['status']}")
             if result["status"] == "error" and not any(other["calls"] for other in results):
-                return  # the provider has never answered, so the rest would go the same way
+                if left := len(chosen) * runs - len(results):
+                    output.remark(f"The model has never answered. Runs left out: {left}.")
+                return
 
 
 def _summed(results: list[Json]) -> Json:

@@ -60,7 +60,12 @@ class Judge:
             return f"no {pattern} was delivered, {self._delivered()}"
         if not (check.has or check.lacks):
             return ""
-        texts = {path: await self._text_of(path) for path in paths}
+        texts = {}
+        for path in paths:
+            read = await self._read(path)
+            if read.problem and check.lacks:  # what was not read may hold it
+                return f"{path} could not be read: {read.problem}"
+            texts[path] = read.text
         forbidden = (_forbidden(check, text, path) for path, text in texts.items())
         missing = [_missing(check, text, path) for path, text in texts.items()]
         return next(filter(None, forbidden), missing[0] if all(missing) else "")
@@ -69,12 +74,13 @@ class Judge:
         names = [*self._outcome.files, *(f"{p} (too large)" for p in self._outcome.left_out)]
         return f"only {', '.join(sorted(names)[:10])}" if names else "nor any other file"
 
-    async def _text_of(self, path: str) -> str:
+    async def _read(self, path: str) -> reading.Extracted:
         content, kind = self._outcome.files[path], reading.kind_of(path)
         if kind in (None, "html"):
-            return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            return reading.Extracted(parts=[("", text)])
         async with self._sandboxes.temporary() as sandbox:
-            return (await reading.read(sandbox, kind or "", content)).text
+            return await reading.read(sandbox, kind or "", content)
 
     async def _run(self, check: Check, command: str) -> str:
         """Each in a fresh sandbox, since delivered code that one runs could spoil the next."""

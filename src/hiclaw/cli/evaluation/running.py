@@ -1,6 +1,7 @@
 """One run of one job, from an empty server to a verdict."""
 
 import asyncio
+import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,11 +19,15 @@ from hiclaw.cli.evaluation.setting_up import Caps
 from hiclaw.cli.evaluation.stage import Stage, last_words, opened
 from hiclaw.cli.failures import Refused
 from hiclaw.cli.output import Json
+from hiclaw.domain.budgets import NANO
 from hiclaw.sandbox.stream import GuestError, SandboxLost
 from hiclaw.settings import Settings
 
 SPEND_SECONDS = 10
 FIGURES = ("calls", "inputTokens", "outputTokens", "tokens", "usd")
+# Unlike the API's report, this has the calls that are still open, at what they reserved.
+_SPENT = """SELECT count(*), total(input_tokens), total(output_tokens), total(money)
+FROM model_calls WHERE input_tokens + output_tokens > 0"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +44,7 @@ class Plan:
 class Run:
     def __init__(self, plan: Plan, job: Job, number: int, keep: Path | None) -> None:
         self._plan, self._job, self._keep = plan, job, keep
+        self._is_priced, self._dollars = False, 0.0
         # `error` says that the job had no fair chance, so it is no verdict on the model.
         self.result: Json = {"job": job.name, "run": number, "status": "error", "reasons": []}
         self.result |= {"model": None, "checks": [], "seconds": 0, **dict.fromkeys(FIGURES, 0)}
@@ -55,31 +61,43 @@ class Run:
                     self.result["reasons"] = [f"The server stopped answering. {last_words(folder)}"]
                 except (Refused, SandboxLost, GuestError) as error:
                     self.result["reasons"] = [f"The evaluation could not go on: {error}"]
+                except (asyncio.CancelledError, KeyboardInterrupt):
+                    self.result["reasons"] = ["It was interrupted."]
+                    raise
                 finally:
+                    self._count(stage)
                     if self._keep:
                         self._keep.mkdir(parents=True, exist_ok=True)
                         transcripts.keep_json(self.result, self._keep / "result.json")
-                        with suppress(httpx2.TransportError, OSError):  # the server has gone
+                        # The server may have gone, and its ledger with it.
+                        with suppress(httpx2.TransportError, OSError, sqlite3.Error):
                             await transcripts.keep_talk(stage, self._keep)
         return self.result
 
+    def _count(self, stage: Stage) -> None:
+        with suppress(sqlite3.Error):  # a server that ends takes its ledger; the last count stands
+            [(calls, read, written, money)] = stage.rows(_SPENT)
+            self._dollars = money / NANO
+            usd = self._dollars if self._is_priced else None
+            figures = calls, int(read), int(written), int(read + written), usd
+            self.result |= dict(zip(FIGURES, figures, strict=True))
+
     async def _on(self, stage: Stage) -> None:
         plan, job = self._plan, self._job
-        self.result["model"], is_priced = await setting_up.choose_model(
+        self.result["model"], self._is_priced = await setting_up.choose_model(
             stage, plan.model, plan.caps
         )
         await setting_up.furnish(stage, job)
         person, began = Person(stage, job, plan.tell), time.monotonic()
-        cut_off = await self._play(stage, person)
-        self.result["seconds"] = round(time.monotonic() - began, 1)
+        try:
+            cut_off = await self._play(stage, person)
+        finally:
+            self.result["seconds"] = round(time.monotonic() - began, 1)
+            self.result |= {"personNeeded": person.needed.total(), "needed": dict(person.needed)}
         await person.listen()
         got = await outcome.gather(stage, person)
         if cut_off:
             await stage.post("system/pause")
-        used = (await stage.get("usage"))["sum"]
-        self.result |= {name: used[name] for name in FIGURES}
-        self.result |= {"personNeeded": person.needed.total(), "needed": dict(person.needed)}
-        self.result |= {} if is_priced else {"usd": None}
         if self._keep:
             self._keep.mkdir(parents=True, exist_ok=True)
             transcripts.keep_outcome(got, self._keep)
@@ -98,8 +116,8 @@ class Run:
             async with asyncio.timeout(caps.seconds):
                 # The budget is the wall, but a day's: this holds a run that passes midnight.
                 while not (await asyncio.wait([playing], timeout=SPEND_SECONDS))[0]:
-                    used = (await stage.get("usage"))["sum"]
-                    if used["tokens"] > caps.tokens or used["pricedUsd"] > caps.usd:
+                    self._count(stage)
+                    if self.result["tokens"] > caps.tokens or self._dollars > caps.usd:
                         return self._out_of_budget
         except TimeoutError:
             return f"It was not over after {caps.seconds:g} s. --timeout allows more."

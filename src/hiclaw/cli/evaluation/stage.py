@@ -3,9 +3,10 @@
 import asyncio
 import json
 import socket
+import sqlite3
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,11 @@ class Stage:
             found += page
             after = page[-1]["id"]
         return found
+
+    def rows(self, query: str) -> list[Any]:
+        """From its ledger, for what the API does not show, and for when the server has died."""
+        with closing(sqlite3.connect(self.folder / "data" / "ledger.db")) as connection:
+            return connection.execute(query).fetchall()
 
     async def events(self, kind: str = "", limit: int = 10_000) -> list[Json]:
         return list((await self.get("audit", type=kind, limit=limit))["events"])

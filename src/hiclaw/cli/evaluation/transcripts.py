@@ -2,10 +2,8 @@
 
 import json
 import shutil
-import sqlite3
 import zipfile
 from collections import defaultdict
-from contextlib import closing
 from pathlib import Path
 
 from hiclaw.cli.evaluation.outcome import Outcome
@@ -17,7 +15,7 @@ from hiclaw.domain.transcript import Reply, Result
 
 async def keep_talk(stage: Stage, target: Path) -> None:
     shutil.copyfile(stage.folder / LOG, target / LOG)
-    _write(target / "conversations.txt", _conversations(stage.folder / "data" / "ledger.db"))
+    _write(target / "conversations.txt", _conversations(stage))
     rooms = {}
     for room in await stage.every("rooms"):
         said = await stage.messages(room["id"])
@@ -44,19 +42,18 @@ def _write(path: Path, sections: dict[str, list[str]]) -> None:
     path.write_text(safe("\n\n".join(parts)) + "\n", "utf-8", "replace")
 
 
-def _conversations(ledger: Path) -> dict[str, list[str]]:
+def _conversations(stage: Stage) -> dict[str, list[str]]:
     """From the ledger, as the API shows the steps of tasks but not those of chats."""
     from hiclaw.domain.records import Entry
     from hiclaw.ledger.schema import TABLES
 
     steps = defaultdict(list)
-    with closing(sqlite3.connect(ledger)) as connection:
-        query = f"SELECT conversation, content FROM {TABLES[Entry].name} ORDER BY seq"
-        for conversation, content in connection.execute(query):
-            item = transcript.loaded(json.loads(content))
-            lines = [f"--- {item.role}{', failed' * (isinstance(item, Result) and item.failed)}"]
-            lines += [item.text] * bool(item.text)
-            if isinstance(item, Reply):
-                lines += [f"{call.name}({call.arguments})" for call in item.calls]
-            steps[conversation].append("\n".join(lines))
+    query = f"SELECT conversation, content FROM {TABLES[Entry].name} ORDER BY seq"
+    for conversation, content in stage.rows(query):
+        item = transcript.loaded(json.loads(content))
+        lines = [f"--- {item.role}{', failed' * (isinstance(item, Result) and item.failed)}"]
+        lines += [item.text] * bool(item.text)
+        if isinstance(item, Reply):
+            lines += [f"{call.name}({call.arguments})" for call in item.calls]
+        steps[conversation].append("\n".join(lines))
     return steps
