@@ -1,5 +1,6 @@
 """Each of the Manager's capabilities, asked for in chat."""
 
+import asyncio
 import itertools
 import json
 
@@ -241,3 +242,29 @@ def test_a_loosely_written_name_means_the_same_worker_each_time(chat):
     skill = "worker-management"
     assert chat(skill, "create_worker", name="Data_ Analyst") == "Hired data-analyst."
     assert "for data-analyst" in chat(skill, "delegate", to="data_analyst", title="T", spec="S")
+
+
+@pytest.mark.parametrize(("first", "calls"), [("brief", 1), ("absent", 2)])
+def test_closing_words_save_a_call_unless_something_failed(server, model, api, first, calls):
+    async def never(asked):
+        await asyncio.Event().wait()
+
+    server.hire(name := f"brief-{calls}", never)
+    work, wish, asked_with = {"title": "T", "spec": "S"}, f"Wish {calls}.", []
+    given = together(
+        call("delegate", to=f"{first}-{calls}", **work),
+        call("delegate", to=name, closing_words=f"Closing {first}.", **work),
+    )
+
+    def script(asked):
+        if wish not in str(asked.messages):
+            return "NO_REPLY"
+        asked_with.append(asked)
+        return given if len(asked_with) == 1 else f"Explaining {first}."
+
+    model.scripts["manager"] = script
+    api.say("manager", wish)
+    api.wait_message("manager", f"ing {first}.")
+    eventually(lambda: not api.get("/rooms/manager/replying")["agents"])
+    said = [message["body"] for message in api.messages("manager")]
+    assert (len(asked_with), f"Closing {first}." in said) == (calls, calls == 1)

@@ -71,8 +71,11 @@ class Calls:
 
     async def run(
         self, actor: Actor, tools: list[Tool], reply: Reply, calls: list[Call], resumed: bool
-    ) -> None:
-        """In order, except that neighbouring commands run together, as do reads."""
+    ) -> bool:
+        """In order, except that neighbouring commands run together, as do reads.
+
+        Returns whether all of them succeeded.
+        """
         by_name = {tool.name: tool for tool in tools}
         failed = False
         for group in _groups(calls, actor.account):
@@ -90,6 +93,7 @@ class Calls:
                     observing.tool_call(self._lease, name, done.call.id, began, done.failed)
             failed |= any(outcome.failed for outcome in outcomes)
             resumed = False
+        return not failed
 
     async def _run_group(
         self, actor: Actor, tools: dict[str, Tool], group: list[Call], cut_off: bool

@@ -16,6 +16,7 @@ from hiclaw.agents.calls import Calls, describe
 from hiclaw.agents.model import Models
 from hiclaw.agents.recollection import Recollection
 from hiclaw.agents.tools.catalogue import tools_for, usable_by
+from hiclaw.agents.tools.coordinating import closing_words
 from hiclaw.agents.tools.tool import Bench, Tool
 from hiclaw.agents.workspace import Surroundings
 from hiclaw.domain import guards
@@ -101,7 +102,16 @@ class Turn:
             ):
                 return
             addressed = overflowed = False
-            await self._calls.run(step.actor, tools, reply, reply.calls, resumed=False)
+            succeeded = await self._calls.run(step.actor, tools, reply, reply.calls, resumed=False)
+            if succeeded and conversation.kind == "room" and await self._close(reply):
+                return
+
+    async def _close(self, reply: Reply) -> bool:
+        """End a chat's turn with the words that the model gave in advance, if it gave any."""
+        if not (words := storable(closing_words(reply)).strip()):
+            return False
+        closing = Reply(model=reply.model, text=words, input_tokens=reply.input_tokens)
+        return not await self._ledger.write(turns.record_reply, self._lease, closing, False, [])
 
     async def _resume(self, step: Step, tools: list[Tool]) -> None:
         """Answer the calls that the last holder left open."""

@@ -12,6 +12,7 @@ from hiclaw.domain.errors import Invalid, Refusal
 from hiclaw.domain.matrix_records import Arrival
 from hiclaw.domain.records import SYSTEM, Account, Json, Message, Room, Setting
 from hiclaw.domain.words import phrase
+from hiclaw.files import space
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
 from hiclaw.ledger.write_queue import going_first
@@ -143,17 +144,21 @@ def take(
             with tx.attempt():
                 _act_on(tx, actor, room, event, upload)
             return
-        except Refusal as refusal:
-            problem = str(refusal)
-        except Exception:
-            # It would be offered again for ever, ahead of all later events.
-            log.exception("could not take a Matrix event", event_id=event["event_id"])
-            problem = phrase("The server met an error with this message; its log has the details.")
+        except Exception as error:
+            if space.is_full(error):
+                raise
+            problem = str(error) if isinstance(error, Refusal) else _logged(event)
     shown = text.storable(reading.typed_text(event["content"]))[:MAX_MESSAGE_CHARS]
     messages.post(tx, actor, room.id, shown or f"[{event['type']}]", matrix_id=event["event_id"])
     messages.notice(
         tx, room.id, phrase("No agent read that. {problem}", problem=problem), to=actor.name
     )
+
+
+def _logged(event: Json) -> str:
+    """Not raised, or the event would be offered again for ever, ahead of all later ones."""
+    log.exception("could not take a Matrix event", event_id=event["event_id"])
+    return phrase("The server met an error with this message; its log has the details.")
 
 
 def _act_on(tx: Tx, actor: Actor, room: Room, event: Json, upload: Upload | None) -> None:

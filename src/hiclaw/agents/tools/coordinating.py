@@ -16,6 +16,7 @@ from hiclaw.domain.fields import Line, Text
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Json, Task
 from hiclaw.domain.requests import Amendment, ProjectRequest, Replan, TaskRequest
+from hiclaw.domain.transcript import Reply
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.overview import task_search
@@ -24,6 +25,11 @@ from hiclaw.operations.transcripts import background
 from hiclaw.operations.work import planning, projects, schedules, steering, task_views, tasks
 
 MAX_LISTED = 40
+ClosingWords = Annotated[
+    Text, Field(description="With your last call: what to tell the person if all calls succeed")
+]
+# A native agent's loop says them itself, which saves a model call. Other runtimes go on.
+_SAY_IT = " Now say your closing words."
 
 
 def as_name(written: str) -> str:
@@ -41,7 +47,7 @@ class Work(Arguments):
     shares: Annotated[list[Text], Field(description="Host folders to copy in")] = []
 
     def as_request(self) -> Json:
-        fields = self.model_dump(exclude_unset=True)
+        fields = self.model_dump(exclude_unset=True, exclude={"closing_words"})
         return {"assignee": fields.pop("to"), **fields}
 
 
@@ -53,10 +59,11 @@ class WorkWithInputs(Work):
 
 
 class Delegate(WorkWithInputs):
-    depends_on: Annotated[list[Line], Field(description="Tasks to wait for, by id or title")] = []
+    depends_on: Annotated[list[Line], Field(description="Ids or titles of tasks to build on")] = []
     reviewer: Annotated[Line, Field(description="An agent or person who must approve it")] = ""
     setup: Annotated[Text, Field(description="A command to run before the checks")] = ""
     files: Annotated[list[Text], Field(description="Attached or stored files to put in base/")] = []
+    closing_words: ClosingWords = ""
 
 
 class Planned(Work):
@@ -81,8 +88,9 @@ class Steer(Arguments):
     text: Annotated[Text, Field(description="The message or advice; for amend, the new spec")] = ""
     to: Line = ""
     checks: list[Text] | None = None
-    inputs: dict[str, str] | None = None
+    inputs: Annotated[dict[str, str], Field(description="Overwrites these in base/")] | None = None
     priority: int | None = None
+    closing_words: ClosingWords = ""
 
 
 class Status(Arguments):
@@ -119,7 +127,7 @@ def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     task = tasks.create(tx, actor, TaskRequest.parse(request))
     waiting = task_views.waits_for(tx, task)
     held_up = f" It waits for {waiting}." if waiting and waiting != "a free slot" else ""
-    return f"Created {task.id} for {task.asked_of}.{held_up}"
+    return f"Created {task.id} for {task.asked_of}.{held_up}" + _SAY_IT * bool(args.closing_words)
 
 
 @LedgerTool
@@ -139,6 +147,17 @@ def create_project(tx: Tx, actor: Actor, args: Plan) -> str:
 def steer_task(tx: Tx, actor: Actor, args: Steer) -> str:
     """Act on a task. `message` steers it, answers its question, or if it is done starts a
     follow-up with the same files. A project takes pause, resume and cancel."""
+    return _steer(tx, actor, args) + _SAY_IT * bool(args.closing_words)
+
+
+def closing_words(reply: Reply) -> str:
+    """What a reply, whose calls have all succeeded, has left to be said."""
+    last = reply.calls[-1]
+    tool = {delegate.name: delegate, steer_task.name: steer_task}.get(last.name)
+    return getattr(tool.parse(last.arguments), "closing_words", "") if tool else ""
+
+
+def _steer(tx: Tx, actor: Actor, args: Steer) -> str:
     if args.id.startswith("proj-"):
         if args.action not in ("pause", "resume", "cancel"):
             raise Invalid("A project takes pause, resume or cancel. create_project replans it.")

@@ -231,7 +231,8 @@ def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "
     if approval.conversation:
         conversation = tx.one(Conversation, id=approval.conversation)
         wakes = conversation.kind != "room" or approved
-        told = f"[server] {outcome}{hint} It was to {text.one_line(approval.summary, 200)}"
+        asked = approval.summary.partition("\n")[0].rstrip(".:")
+        told = f"[server] {outcome}{hint} The request was to {text.one_line(asked, 300)}."
         conversations.deliver(tx, conversation, told, approval.person, wakes=wakes)
     return view(approval) | {"outcome": outcome}
 
