@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from bench.scale import stop
 from bench.tools import Row, fresh_server
 from hiclaw.demo.scripted_model import call
 from tests.support.matrix import MatrixUser
@@ -35,7 +36,7 @@ def under_a_flood():
         with _watching(server) as arrivals:
             _flood(server, pat)
             replies = [_reply(api, arrivals, number) for number in range(SAMPLES)]
-            stops = [_seconds(api.say, f"worker-w{number}", "/stop") for number in range(SAMPLES)]
+            stops = [_seconds(stop, api, f"w{number}") for number in range(SAMPLES)]
             with ThreadPoolExecutor(3) as threads:
                 second = list(threads.map(lambda n: _second(api, f"w{n}"), (20, 50, 80)))
             left = api.get("/tasks", state="queued", limit=1)["total"]
@@ -44,11 +45,11 @@ def under_a_flood():
         peak = _peak_mebibytes(server.process.pid)
     answered, shown = (statistics.median(column) for column in zip(*replies, strict=True))
     yield Row(f"A person's message to its reply, under a flood of {TASKS:,} tasks", answered, "s")
-    yield Row("`/stop` meanwhile", 1000 * statistics.median(stops), "ms", at_most=200)
+    yield Row(f"`/stop` meanwhile, the slowest of {SAMPLES}", 1000 * max(stops), "ms", at_most=200)
     yield Row("A second requester's task at a flooded Worker, to done", max(second), "s")
     yield Row("Tasks of the flood that still waited then", left, "")
-    yield Row("Matrix's lag meanwhile, for a reply to a person", shown, "s")
-    yield Row("The same, for the last routine notice that arrived", lag, "s")
+    yield Row("That message to its reply in a Matrix client", shown, "s")
+    yield Row("The last routine notice to reach that client, from its task's creation", lag, "s")
     yield Row("Messages that Matrix had yet to be sent", status["matrixBacklog"], "")
     yield Row("Peak memory of the server", peak, "MiB")
 
@@ -88,7 +89,7 @@ def _watching(server):
 
 
 def _reply(api, arrivals, number):
-    """Seconds from the message to the reply in the ledger, and from there to the client."""
+    """Seconds from the message to its reply in the ledger, and in the client."""
     began, asked = time.time(), api.say("manager", f"question {number}")["id"]
 
     def answer():
@@ -97,7 +98,7 @@ def _reply(api, arrivals, number):
 
     body = eventually(answer, 120)
     answered = time.time()
-    return answered - began, max(eventually(lambda: arrivals.get(body), 120) - answered, 0)
+    return answered - began, eventually(lambda: arrivals.get(body), 120) - began
 
 
 def _second(api, worker):

@@ -37,13 +37,13 @@ def at_work():
         eventually(lambda: sleepers(server.process.pid) == WORKING, 300, 0.5)
         started = time.perf_counter() - began
         boards = [_milliseconds(api.get, "/tasks", state="running", limit=50) for _ in range(40)]
-        stops = [_milliseconds(_stop, api, name) for name in names[:40]]
+        stops = [_milliseconds(stop, api, name) for name in names[:40]]
     yield Row("200 of 1,000 Workers each start a task and a command", started, "s")
     yield Row("A column of the board meanwhile, p95", p95(boards), "ms", at_most=200)
     yield Row("`/stop` meanwhile, p95", p95(stops), "ms", at_most=200)
 
 
-def _stop(api, name):
+def stop(api, name):
     api.say(f"worker-{name}", "/stop")
     assert not api.get("/tasks", assignee=name, state="running")["total"]
 

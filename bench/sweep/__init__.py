@@ -1,5 +1,6 @@
 """Every route, page, chat command and CLI command, on small and large data and both databases."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def _on_both(folder, size, postgres):
 
 
 def everything():
-    rows, reasons = [], {}
+    rows, reasons, failed = [], {}, []
     for interface in (routes, pages, chat, commands):
         reasons |= dict(interface.not_timed())
     with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as postgres:
@@ -38,10 +39,12 @@ def everything():
     for database, small, large in zip(DATABASES, smalls, larges, strict=True):
         rows += report.compared(database, small.times, large.times)
         failures = small.failures | large.failures
-        reasons |= {name: f"**failed:** {why}" for (_, name), why in failures.items()}
+        failed += [f"{name} on {database}: {why}" for (_, name), why in failures.items()]
     ALL_ROWS.parent.mkdir(exist_ok=True)
     ALL_ROWS.write_text("\n".join(report.table(rows)) + "\n")
     yield from report.summary(rows)
     yield from report.slowest(rows)
     yield from report.left_out(reasons)
     yield f"\nEvery row is in {ALL_ROWS}."
+    if failed:
+        sys.exit("\n".join(["These failed, and are in no figure:", *failed]))

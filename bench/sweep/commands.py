@@ -123,6 +123,7 @@ def run(stage):
             stage.time(INTERFACE, name, lambda r=role, w=words: _invoke(stage, command, r, w))
             if timing := stage.times.get((INTERFACE, name)):
                 timing.milliseconds += before
+                timing.start_up = before
             stage.settle()
 
 

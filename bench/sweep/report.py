@@ -21,8 +21,8 @@ class Compared:
 
     @property
     def growth(self):
-        small = self.small or self.large
-        return self.large.milliseconds / max(small.milliseconds, FLOOR_MILLISECONDS)
+        small, large = (t.milliseconds - t.start_up for t in (self.small or self.large, self.large))
+        return large / max(small, FLOOR_MILLISECONDS)
 
     def __str__(self):
         small, large = self.small, self.large

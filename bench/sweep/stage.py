@@ -47,6 +47,7 @@ class Timing:
     milliseconds: float
     size: int = 0  # of the reply
     server_milliseconds: float = 0  # of CPU time, without PostgreSQL's
+    start_up: float = 0  # the part of `milliseconds` that no data changes
 
 
 @dataclass
