@@ -54,7 +54,7 @@ def _table(names, postgres, effort):
 def _measure(postgres, name):
     shape, size, title = SHAPES[name]
     with gauged_server(postgres) as server:
-        shape(server, size // 50)  # or the tenth would pay for imports and first statements
+        shape(server, size // 20)  # or the tenth would pay for imports and first statements
         server.costs = {}
         shape(server, size // 10)
         small, server.costs = server.costs, {}
