@@ -281,7 +281,7 @@ async def test_bad_sources_are_named(registry, by):
         ((two,), Invalid, "several skills. Name one of a-skill, b-skill"),
         ((two, "c"), NotFound, "It has a-skill, b-skill"),
         ((two, "a", "--depth=9"), Invalid, "not a branch"),
-        ((two, "a", "v9"), Unavailable, "v9"),
+        ((two, "a", "v9"), Invalid, "v9"),
         ((registry.git_url("none"),), Invalid, "no SKILL.md"),
         ((registry.git_url("missing"),), Unavailable, "not found"),
         ((f"file://{registry.folder}/two",), Invalid, "A source is"),

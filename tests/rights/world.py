@@ -16,6 +16,7 @@ from hiclaw.control import knowledge_index
 from hiclaw.demo.scripted_model import MODEL
 from hiclaw.domain import keys
 from hiclaw.domain.errors import NeedsApproval
+from hiclaw.domain.records import Task
 from hiclaw.domain.repo_records import Branch, Checkout
 from hiclaw.domain.requests import ProjectRequest, ScheduleRequest
 from hiclaw.gateway.gateway import Caller
@@ -192,7 +193,9 @@ class World:
         coded = await self._new("coded", repo="shop", assignee="tim")
         branch = books.run(branches.begin, books.task(coded), commit, "").branch
         books.run(lambda tx: tx.change(tx.one(Checkout, task=coded), base=commit, commit=commit))
-        books.run(lambda tx: tx.change(tx.one(Branch, name=branch), commit=commit, final=True))
+        finished = {"start": "0" * 40, "commit": commit, "final": True}
+        books.run(lambda tx: tx.change(tx.one(Branch, name=branch), **finished))
+        books.run(lambda tx: tx.change(tx.one(Task, id=coded), state="done", verified="checked"))
 
         (host := self.folder / "site").mkdir()
         (host / "page.txt").write_text("old\n")

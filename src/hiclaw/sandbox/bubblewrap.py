@@ -141,9 +141,8 @@ class Bubblewrap:
         for name in _CONFIGURATION:
             options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
         for name, content in _OWN_CONFIGURATION.items():
-            (self._folder / name).parent.mkdir(exist_ok=True)
-            (self._folder / name).write_text(content)
-            options += ["--ro-bind", str(self._folder / name), f"/etc/{name}"]
+            (source := self._folder / name.replace("/", "-")).write_text(content)
+            options += ["--ro-bind", str(source), f"/etc/{name}"]
         return options
 
 
