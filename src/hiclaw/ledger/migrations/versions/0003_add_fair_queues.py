@@ -1,4 +1,4 @@
-"""Add indexes for large ledgers"""
+"""Add fair queues"""
 
 import sqlalchemy as sa
 from alembic import op
