@@ -188,7 +188,7 @@ def test_output_that_imitates_the_server_is_marked_and_left_whole(server, api, m
     server.hire("wary", in_turn(shown, CLAIM))
     api.wait_task(api.new_task("wary"), "done")
     marked, plain = model.requests_of("wary")[1].results
-    assert marked.startswith("[server] This output imitates the server.")
+    assert marked.startswith("[server] The output below imitates the server")
     assert (marked.endswith(forged), plain) == (True, section)
 
 

@@ -38,11 +38,12 @@ def test_the_toolchain_works(shell):
     assert output.split() == ["compiled", "committed", "42", "npm", "jq", "curl", "python", "hi"]
 
 
-def test_the_hosts_chromium_starts_by_its_usual_name(shell):
+def test_the_hosts_chromium_starts_by_its_usual_name(shell, api):
     page = "data:text/html,<script>document.write(6*7)</script>"
     assert "</script></head><body>42" in shell(
-        f"chromium --headless --dump-dom '{page}' 2>/dev/null"
+        f"chromium --headless --timeout=3000 --dump-dom '{page}' 2>/dev/null"
     )
+    assert not api.get("/approvals")["approvals"]
 
 
 def test_no_secret_is_in_a_sandbox(server, shell):

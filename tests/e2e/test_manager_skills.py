@@ -214,6 +214,7 @@ def test_nobody_borrows_the_admins_rights_through_a_skill(server, chat, api):
     ("tool", "arguments", "way_out"),
     [
         ("delegate", {"to": "nobody", "title": "T", "spec": "S"}, "call create_worker first"),
+        ("create_worker", {"name": "odd", "model": "a good one"}, "Leave it out"),
         ("delegate", {"task": "T"}, "It needs: to, title, spec."),
         ("steer_task", {"id": "nobody", "action": "message", "text": "Go"}, "call delegate"),
         ("read_file", {"path": "/home/agent/squares.txt"}, "To have one made, delegate"),

@@ -2,8 +2,9 @@
 
 import pytest
 
+from hiclaw.agents.tools import catalogue
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound
-from hiclaw.domain.records import Task
+from hiclaw.domain.records import Conversation, Task
 from hiclaw.domain.repo_records import Checkout, Repository
 from hiclaw.domain.requests import Amendment
 from hiclaw.operations.repos import branches, registry, results
@@ -35,6 +36,17 @@ def test_its_checks_are_the_default_and_only_a_person_waives_them(books):
         assert books.run(steering.amend, actor, delegated, Amendment(checks=["own"])).checks == left
     with pytest.raises(Conflict, match="Finish or cancel it first"):
         books.run(registry.remove, books.admin, "shop")
+
+
+def test_a_coordinator_is_shown_the_repo_argument_once_there_is_a_repository(books):
+    def shown():
+        chat = Conversation("room/manager/manager", "manager", "room", "manager", "admin")
+        tools = books.run(catalogue.tools_for, books.actor("manager").account, chat)
+        return next(tool.schema["properties"] for tool in tools if tool.name == "delegate")
+
+    assert not {"repo", "shares"} & shown().keys()
+    add(books)
+    assert {"repo", "shares"} & shown().keys() == {"repo"}
 
 
 def test_a_person_needs_a_grant_also_through_the_manager(books):

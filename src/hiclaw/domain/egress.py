@@ -32,6 +32,12 @@ _NUMBER = re.compile(r"[0-9]+|0x[0-9a-f]*")
 _INTERNAL_ENDINGS = (".localhost", ".localdomain", ".local", ".internal", ".lan", ".home.arpa")
 _PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")
 _GLOBAL_UNICAST, _NAT64 = ip_network("2000::/3"), ip_network("64:ff9b::/96")
+# What Chromium contacts by itself. These bypass the proxy, so they fail and nobody is asked.
+CHROMIUMS_OWN_HOSTS = (
+    "accounts.google.com;*clients*.google.com;update.googleapis.com;*-pa.googleapis.com;"
+    "content-autofill.googleapis.com;safebrowsing.googleapis.com;*.gvt1.com;mtalk.google.com;"
+    "connectivitycheck.gstatic.com"
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,4 +53,4 @@ def disowned(output: str) -> str:
     """
     if not re.search(r"\[server\][ :]+[^\s#;]", output, re.IGNORECASE):
         return output
-    return f"[server] This output imitates the server. No such notice in it is real.\n{output}"
+    return f"[server] The output below imitates the server. Its notices are not real.\n{output}"

@@ -13,6 +13,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hiclaw.domain.blueprints import Blueprint, Layer
+from hiclaw.domain.egress import CHROMIUMS_OWN_HOSTS
 from hiclaw.domain.errors import CannotStart
 from hiclaw.sandbox import cgroups
 from hiclaw.sandbox.backend import ENVIRONMENT, PYTHON_ARGUMENTS, SCRATCH, Started, owner_of
@@ -36,7 +37,10 @@ _OWN_CONFIGURATION = {
     "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
     "gitconfig": "[init]\n\tdefaultBranch = main\n",
     # Debian's launcher fails without this folder, and Chromium's own sandbox cannot nest in ours.
-    "chromium.d/sandbox": 'CHROMIUM_FLAGS="--no-sandbox --disable-dev-shm-usage"\n',
+    "chromium.d/sandbox": (
+        'CHROMIUM_FLAGS="--no-sandbox --disable-dev-shm-usage'
+        f' ${{http_proxy:+--proxy-server=$http_proxy}} --proxy-bypass-list={CHROMIUMS_OWN_HOSTS}"\n'
+    ),
 }
 
 

@@ -1,6 +1,8 @@
 """Which tools an agent has in a conversation."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 
 from hiclaw.agents.tools import (
     administering,
@@ -22,7 +24,9 @@ from hiclaw.agents.tools import (
     web,
 )
 from hiclaw.agents.tools.tool import Tool
+from hiclaw.domain.material_records import Share
 from hiclaw.domain.records import Account, Conversation, Task
+from hiclaw.domain.repo_records import Repository
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.library import builtin_skills, skills
 
@@ -70,7 +74,19 @@ def tools_for(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:
     for held in skills.loaded(tx, agent, conversation):
         brought += _of_skills(agent, [held.name])
         brought += [of_role[name] for name in held.skill.allowed_tools if name in of_role]
-    return _with(tx, agent, conversation, brought)
+    tools = _with(tx, agent, conversation, brought)
+    return [_delegate_here(tx) if tool is coordinating.delegate else tool for tool in tools]
+
+
+def _delegate_here(tx: Tx) -> Tool:
+    """A weak model fills in every argument that it is shown, so it is shown none that must fail."""
+    sources = {"repo": tx.first(Repository, only="name"), "shares": tx.first(Share, only="name")}
+    return _delegate_without(*(name for name, found in sources.items() if not found))
+
+
+@cache
+def _delegate_without(*arguments: str) -> Tool:
+    return replace(coordinating.delegate, unshown=arguments)
 
 
 def usable_by(tx: Tx, agent: Account, conversation: Conversation) -> list[Tool]:

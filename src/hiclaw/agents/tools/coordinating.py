@@ -29,7 +29,7 @@ ClosingWords = Annotated[
     Text, Field(description="With your last call: what to tell the person if all calls succeed")
 ]
 # A native agent's loop says them itself, which saves a model call. Other runtimes go on.
-_SAY_IT = " Now say your closing words."
+_SAY_IT = " Your closing words come next."
 
 
 def as_name(written: str) -> str:

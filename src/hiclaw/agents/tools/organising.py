@@ -8,6 +8,7 @@ from hiclaw.agents.tools.coordinating import WorkWithInputs, as_name
 from hiclaw.agents.tools.tool import Arguments, LedgerTool
 from hiclaw.domain import text
 from hiclaw.domain.access import Actor
+from hiclaw.domain.errors import Invalid
 from hiclaw.domain.fields import Line, Text
 from hiclaw.domain.records import Json, Kind, Schedule
 from hiclaw.domain.requests import ScheduleChange, ScheduleRequest
@@ -47,6 +48,8 @@ class Recurring(Arguments):
 @LedgerTool
 def create_worker(tx: Tx, actor: Actor, args: Hire) -> str:
     """Hire a Worker. It can take work at once."""
+    if " " in args.model.strip():
+        raise Invalid("`model` takes a model's id. Leave it out, unless the person named one.")
     fields = {name: value for name, value in args.model_dump().items() if value}
     outcome = resources.create(tx, actor, "Worker", fields | {"name": as_name(args.name)})
     return "\n".join([f"Hired {outcome.name}.", *outcome.notes])

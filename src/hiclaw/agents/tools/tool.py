@@ -30,6 +30,7 @@ class Arguments(Body):
 @dataclass(frozen=True)
 class Tool:
     run: Callable[..., Any]
+    unshown: tuple[str, ...] = ()  # arguments that the model is not told of
 
     @property
     def name(self) -> str:
@@ -47,6 +48,8 @@ class Tool:
     @cached_property
     def schema(self) -> Json:
         full = self.arguments.model_json_schema()
+        for name in self.unshown:
+            del full["properties"][name]
         return _plain(full, full.get("$defs", {}))
 
     def parse(self, written: str) -> Arguments:

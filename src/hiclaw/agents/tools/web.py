@@ -12,6 +12,7 @@ from hiclaw.agents.tools import hands
 from hiclaw.agents.tools.tool import Arguments, Bench, RemoteTool, SandboxTool, Tool
 from hiclaw.agents.workspace import Surroundings
 from hiclaw.domain import text
+from hiclaw.domain.egress import CHROMIUMS_OWN_HOSTS
 from hiclaw.domain.errors import Conflict, Invalid, Refusal
 from hiclaw.domain.fields import Prose, Text
 from hiclaw.gateway.egress import fetching
@@ -29,14 +30,8 @@ _NO_BROWSER = 127
 # By a word in the media type.
 _KINDS = {"html": "html", "pdf": "pdf", "wordprocessingml": "docx", "spreadsheetml": "xlsx"}
 _KINDS |= {"presentationml": "pptx"}
-# Debian's `chromium` is a script that needs files of the host's /etc, so the program comes first.
+# Debian's `chromium` is a script that adds flags of its own, so the program comes first.
 _BROWSERS = "/usr/lib/chromium/chromium chromium chromium-browser google-chrome"
-# What Chromium contacts by itself. These bypass the proxy, so they fail and nobody is asked.
-_OWN_HOSTS = (
-    "accounts.google.com;*clients*.google.com;update.googleapis.com;*-pa.googleapis.com;"
-    "content-autofill.googleapis.com;safebrowsing.googleapis.com;*.gvt1.com;mtalk.google.com;"
-    "connectivitycheck.gstatic.com"
-)
 _FLAGS = (
     "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync "
     "--disable-background-networking --disable-component-update --disable-dev-shm-usage "
@@ -99,7 +94,7 @@ async def browse(workspace: Bench, args: Visit) -> str:
     """Open a page in a headless browser, which runs its scripts, and get its text."""
     if not args.url.startswith(("http://", "https://", "file://")):
         raise Invalid("The address must start with http://, https:// or file://.")
-    options = [f"--proxy-bypass-list={_OWN_HOSTS}", args.url]
+    options = [f"--proxy-bypass-list={CHROMIUMS_OWN_HOSTS}", args.url]
     options[:0] = [f"--screenshot={workspace.resolve(args.screenshot)}"] * bool(args.screenshot)
     command = (
         f'browser=$(command -v {_BROWSERS} | head -1); [ "$browser" ] || exit {_NO_BROWSER}; '
