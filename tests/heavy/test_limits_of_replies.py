@@ -131,7 +131,7 @@ def test_an_mcp_server_that_says_too_much(server, how):
         ("long", "head -c 30000000 /dev/zero | tr '\\0' x", "xxxx"),
         ("endless", "yes", "1 GiB"),
         ("huge", "truncate -s 1025M huge.bin", "Not saved"),
-        ("many", "mkdir d; cd d; seq 50001 | xargs touch", "Not saved"),
+        ("many", "mkdir d; cd d; seq 100001 | xargs touch", "Not saved"),
         ("head", "hiclaw api GET /$(head -c 100000 /dev/zero | tr '\\0' x)", "64 KiB"),
     ],
 )
