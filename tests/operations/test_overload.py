@@ -14,10 +14,12 @@ from hiclaw.domain.budgets import Bound
 from hiclaw.domain.fairness import Party
 from hiclaw.domain.records import Delivery, Lease, Message, Pending, Task
 from hiclaw.domain.requests import Budget, TaskRequest
+from hiclaw.domain.shared_records import Server
 from hiclaw.gateway import seats
 from hiclaw.ledger import write_queue
 from hiclaw.ledger.batches import Write
 from hiclaw.ledger.database import Ledger
+from hiclaw.ledger.transaction import Tx
 from hiclaw.matrix import outbox
 from hiclaw.matrix.client import MatrixClient
 from hiclaw.matrix.sender import Sender
@@ -76,6 +78,7 @@ def test_reviews_that_piled_up_do_not_all_start_at_once(office):
 @asynccontextmanager
 async def dispatching(books, slots):
     """Gives the ledger and the leases as they start. No turn ends unless it is stopped."""
+    books.run(Tx.remove, Server, id="test")  # or it would be left its share of the work
     ledger = Ledger(books.settings.model_copy(update={"max_turns": slots}))
     started = asyncio.Queue()
 
