@@ -28,6 +28,7 @@ def _lines():
 
 
 def run(stage):
+    stage.server.api.new_task("tim")  # for /stop and /resume
     for room, line in _lines():
         for role in ("a", NARROW) if line in LISTS else ("a",):
             name = f"{line} in {room}" + ", narrow rights" * (role == NARROW)
