@@ -19,7 +19,7 @@ from hiclaw.operations.spending.spend import Usage
 from hiclaw.operations.transcripts import turns
 from hiclaw.operations.upkeep import system
 from hiclaw.operations.work import patrol
-from tests.support.books import Books
+from tests.support.books import Books, reserve_call
 
 SMALL = Bound(1000, 1000, None)
 PRICED = Bound(1000, 1000, (10**6, 10**6))  # two dollars
@@ -35,7 +35,7 @@ def ann(books):
 
 
 def reserve(books, actor, call_id, bound=SMALL):
-    return books.run(spend.reserve, actor, None, call_id, "m", bound)
+    return books.run(reserve_call, actor, None, call_id, "m", bound)
 
 
 def refusal(books, actor, bound=SMALL):
@@ -237,7 +237,7 @@ def test_in_any_order_no_cap_is_passed_and_no_call_is_left_waiting(capped, data)
                 sent.discard(call_id)
                 spend.settle(tx, call_id, data.draw(st.sampled_from([None, Usage(1, 1)])))
             else:
-                granted = spend.reserve(tx, actor, None, call_id, "m", bound)
+                granted = reserve_call(tx, actor, None, call_id, "m", bound)
                 (sent if granted else asleep).add(call_id)
         except OverBudget:
             spend.settle(tx, call_id, Usage())

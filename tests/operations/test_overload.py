@@ -27,6 +27,7 @@ from hiclaw.operations import audit
 from hiclaw.operations.messaging import chat, messages
 from hiclaw.operations.spending import spend
 from hiclaw.operations.work import dispatch, steering, tasks
+from tests.support.books import reserve_call
 from tests.support.mcp_servers import web_server
 
 ANN, BEN = Party("ann", None), Party("ben", None)
@@ -170,7 +171,7 @@ def test_a_reply_to_a_person_is_first_for_a_crowded_budget(office):
     at_work, in_chat = (office.actor("ada", person="admin", task=given) for given in (task, None))
 
     def reserve(actor, name):
-        return office.run(spend.reserve, actor, None, name, "m", Bound(20_000_000, 1000, None))
+        return office.run(reserve_call, actor, None, name, "m", Bound(20_000_000, 1000, None))
 
     office.run(lambda tx: spend.set_limits(tx, spend.meter_of(tx, task), Budget(tokens=10**9)))
     assert [bool(reserve(at_work, name)) for name in "abcd"] == [True, True, False, False]

@@ -11,12 +11,11 @@ from hiclaw.domain.budgets import Bound
 from hiclaw.domain.mounts import Change
 from hiclaw.domain.records import File, Pending
 from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations.spending import spend
 from hiclaw.operations.storage import file_quota, files, versions
 from hiclaw.operations.transcripts import turns
 from hiclaw.operations.work import dispatch, gathering, projects, steering, transitions
 from tests.operations.test_projects import Plan, hire, step
-from tests.support.books import Books
+from tests.support.books import Books, reserve_call
 from tests.support.counting import Work, counted
 
 FEW, MANY = 6, 60
@@ -183,7 +182,7 @@ def test_later_steps_and_tasks_do_not_read_a_hand_ins_list_of_files(books):
     def take_a_step(tx, lease):
         step = turns.begin_step(tx, lease, 1 << 60)
         catalogue.tools_for(tx, step.actor.account, step.conversation)
-        spend.reserve(tx, step.actor, lease, lease.token, "m", Bound(10, 10, None))
+        reserve_call(tx, step.actor, lease, lease.token, "m", Bound(10, 10, None))
 
     def characters(size, worker):
         task = books.new_task(worker)

@@ -8,12 +8,13 @@ from hiclaw.operations.spending import spend, usage
 from hiclaw.operations.spending.spend import Usage
 from hiclaw.operations.spending.usage import UsageQuery
 from hiclaw.operations.staff import resources
+from tests.support.books import reserve_call
 
 
 def use(books, actor, model, used):
     books.now += 1
     price = None if model == "local" else (1.0, 1.0)
-    books.run(spend.reserve, actor, None, str(books.now), model, Bound(900, 100, price))
+    books.run(reserve_call, actor, None, str(books.now), model, Bound(900, 100, price))
     books.run(spend.settle, str(books.now), used)
 
 
@@ -61,7 +62,7 @@ def test_unpriced_is_never_free(books, tree):
 
 def test_refused_and_unfinished_calls_are_left_out(books):
     use(books, books.admin, "local", Usage())
-    books.run(spend.reserve, books.admin, None, "open", "local", Bound(900, 100, None))
+    books.run(reserve_call, books.admin, None, "open", "local", Bound(900, 100, None))
     assert report(books)["usage"] == []
 
 

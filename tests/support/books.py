@@ -11,6 +11,7 @@ from hiclaw.ledger.engines import begin_write, open_engine
 from hiclaw.ledger.migrate import migrate
 from hiclaw.ledger.schema import metadata
 from hiclaw.ledger.transaction import Tx
+from hiclaw.operations.spending import spend
 from hiclaw.operations.staff import resources
 from hiclaw.operations.storage import files
 from hiclaw.operations.transcripts import turns
@@ -18,6 +19,10 @@ from hiclaw.operations.upkeep import system
 from hiclaw.operations.work import dispatch, hand_in, tasks
 from hiclaw.operations.work.hand_in import Verdict
 from hiclaw.settings import Settings
+
+
+def reserve_call(tx, *reservation):
+    return spend.book(tx, [spend.Reservation(*reservation)])[0]
 
 
 class Books:

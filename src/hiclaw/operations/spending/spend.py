@@ -104,12 +104,6 @@ def require_running(tx: Tx, lease: Lease | None) -> None:
         raise Conflict("Everything is paused. `hiclaw resume` starts it again.")
 
 
-def reserve(
-    tx: Tx, actor: Actor, lease: Lease | None, call_id: str, model: str, bound: Bound
-) -> int | None:
-    return book(tx, [Reservation(actor, lease, call_id, model, bound)])[0]
-
-
 def settle(tx: Tx, call_id: str, usage: Usage | None) -> None:
     book(tx, [Settlement(call_id, usage)])
 
