@@ -1,5 +1,6 @@
 """The Pod backend, with the rights that the chart grants, where only restricted Pods may run."""
 
+import asyncio
 import secrets
 import shutil
 from contextlib import aclosing, asynccontextmanager
@@ -119,7 +120,11 @@ async def test_a_pod_ends_when_its_server_hangs_up(space, sandboxes):
     sandbox = await sandboxes.start(Blueprint("left"))
     await said(sandbox, "sleep 600 >&- 2>&- &")
     await sandboxes.backend._client.aclose()
-    until(lambda: space.pods("hiclaw.io/worker=left")[0]["status"]["phase"] == "Succeeded", 60)
+
+    def has_ended():
+        return space.pods("hiclaw.io/worker=left")[0]["status"]["phase"] == "Succeeded"
+
+    await asyncio.to_thread(until, has_ended, 60)  # the loop has a connection to close
     sandboxes.backend._client = await Client.open(space.name)
     await sandboxes.close()
     await sandboxes.backend._client.aclose()
