@@ -150,8 +150,9 @@ class Conformance:
 
     async def test_orphans_do_not_pile_up(self, sandboxes):
         sandbox = await sandboxes.start()
-        await said(sandbox, "(sleep 0.01 & echo $! > orphan)")
-        await said(sandbox, "while [ -e /proc/$(cat orphan) ]; do sleep 0.05; done", 20)
+        for moment in range(30):  # an orphan may end while any of the guest's threads is busy
+            await said(sandbox, f"(sleep 0.00{moment % 10} & echo $! > orphan)")
+            await said(sandbox, "while [ -e /proc/$(cat orphan) ]; do sleep 0.01; done", 20)
 
     @pytest.mark.parametrize("opening", ["", "exec 3>>gone; rm gone; "], ids=["files", "deleted"])
     async def test_disk_is_bounded_and_can_be_freed(self, sandboxes, opening):

@@ -222,11 +222,24 @@ def serve(channel: Channel) -> None:
         pass
 
 
-def read_exactly(size: int, deadline: float) -> bytes:
+def watch_deaths() -> int:
+    """A pipe that is readable once a child has ended, whichever thread took the signal."""
+    deaths, sink = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    return deaths
+
+
+def read_exactly(size: int, deadline: float, deaths: int) -> bytes:
     data = b""
     while len(data) < size:
-        ready = select.select([0], [], [], max(deadline - time.monotonic(), 0))[0]
-        chunk = os.read(0, size - len(data)) if ready else b""
+        ready = select.select([0, deaths], [], [], max(deadline - time.monotonic(), 0))[0]
+        if deaths in ready:
+            os.read(deaths, MAX_FRAME)
+            reap_orphans()
+            if ready == [deaths] and time.monotonic() < deadline:
+                continue
+        chunk = os.read(0, size - len(data)) if 0 in ready else b""
         if not chunk:
             # The server is gone or the lease has lapsed. The sandbox ends with this process.
             os._exit(0)
@@ -238,13 +251,13 @@ def main() -> None:
     threading.stack_size(512 * 1024)
     sys.setrecursionlimit(600)
     os.environ["PATH"] = os.environ.get("PATH", os.defpath) + ":/root/.local/bin"
-    signal.signal(signal.SIGCHLD, reap_orphans)
+    deaths = watch_deaths()
     channels: dict[int, Channel] = {}
     deadline = time.monotonic() + LEASE_SECONDS
     send_frame(HELLO, 0, VERSION)
     while True:
-        kind, number, size = HEADER.unpack(read_exactly(HEADER.size, deadline))
-        payload = read_exactly(size, deadline) if kind == DATA else b""
+        kind, number, size = HEADER.unpack(read_exactly(HEADER.size, deadline, deaths))
+        payload = read_exactly(size, deadline, deaths) if kind == DATA else b""
         if kind == RENEW:
             deadline = time.monotonic() + LEASE_SECONDS
         elif kind == OPEN:

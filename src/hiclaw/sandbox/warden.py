@@ -80,7 +80,7 @@ def heaviest_group(weights: dict[Process, int]) -> Process:
     return max(weights, key=lambda process: (totals[process.group], weights[process]))
 
 
-def reap_orphans(*_: object) -> None:
+def reap_orphans() -> None:
     """The guest is the init. Orphans fall to its main thread, which starts no command itself."""
     try:
         while os.waitpid(-1, os.WNOHANG | _OF_THIS_THREAD)[0]:
