@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import partial
 
 import aiohttp
 import orjson
@@ -158,10 +157,10 @@ class Gateway:
         failure: BaseException | None = None
         seats = self._seats[provider.name]
         seats.state(provider.profile.calls_at_once)
-        party = Party(actor.person.name, actor.account.team)
-        await seats.take(party, first=answers_a_person(actor))
+        reservation = spend.Reservation(actor, call.caller.lease, call_id, target.model, bound)
+        granted: int | None = None
         try:
-            granted = await self._reserve(call.caller, call_id, target.model, bound)
+            granted = await self._admit(seats, reservation)
             body = dialect.outgoing(request, provider.profile, granted)
             body["model"] = target.model
             usage, sent = None, _observed(call, target, request, granted)
@@ -190,7 +189,8 @@ class Gateway:
             failure = error
             raise
         finally:
-            seats.leave()
+            if granted is not None:
+                seats.leave()
             tokens = None
             if reader and (counted := reader.counted):
                 self._bounds.learn(conversation, dialect, request, counted.input_tokens)
@@ -202,20 +202,31 @@ class Gateway:
             if sent:
                 observing.model_call(sent, tokens, usage.money if usage else None, failure)
 
-    async def _reserve(self, caller: Caller, call_id: str, model: str, bound: Bound) -> int:
-        wanted = spend.Reservation(caller.actor, caller.lease, call_id, model, bound)
-        reserve = partial(self._ledger.write_along, spend.book, wanted)
+    async def _admit(self, seats: ProviderSeats, wanted: spend.Reservation) -> int:
+        """Returns the output limit, with a seat and a reservation. It waits for one at a time."""
         # Most calls need not wait, and so need not listen.
-        if (granted := await reserve()) is not None:
+        if (granted := await self._reserve(seats, wanted)) is not None:
             return granted
         woken = asyncio.Event()
         with self._ledger.signals.listening(
-            lambda signal: woken.set() if signal.key in ("", call_id) else None, "settled"
+            lambda signal: woken.set() if signal.key in ("", wanted.call_id) else None, "settled"
         ):
-            while (granted := await reserve()) is None:
+            while (granted := await self._reserve(seats, wanted)) is None:
                 await woken.wait()
                 woken.clear()
             return granted
+
+    async def _reserve(self, seats: ProviderSeats, wanted: spend.Reservation) -> int | None:
+        """The seat comes first, so that the budget is judged just before the call is sent."""
+        actor, granted = wanted.actor, None
+        party = Party(actor.person.name, actor.account.team)
+        await seats.take(party, first=answers_a_person(actor))
+        try:
+            granted = await self._ledger.write_along(spend.book, wanted)
+        finally:
+            if granted is None:
+                seats.leave()
+        return granted
 
 
 def _observed(call: Call, target: Target, request: Request, granted: int) -> observing.ModelCall:
