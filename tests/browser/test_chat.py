@@ -293,6 +293,36 @@ def test_what_cannot_be_sent_says_why_and_stays(page, server, tmp_path):
     assert len(box(page).input_value()) == MAX_MESSAGE_CHARS + 1
 
 
+def test_a_second_press_after_a_lost_answer_says_nothing_twice(page, server, api):
+    server.hire("echo", state="Stopped")
+    visit(page, server, "/rooms/worker-echo")
+
+    def send_and_lose_the_answer(route):
+        page.route(route, lambda sent: (sent.fetch(), sent.abort()), times=1)
+        press(page, "Send")
+        expect(page.get_by_role("alert")).to_contain_text("Not sent.")
+
+    def send():
+        press(page, "Send")
+        expect(box(page)).to_have_value("")
+        expect(page.locator("form[aria-busy]")).to_have_count(0)
+        return [said["body"] for said in api.messages("worker-echo") if said["sender"] == "admin"]
+
+    box(page).fill("Once")
+    send_and_lose_the_answer("**/messages")
+    assert send() == ["Once"]
+    box(page).fill("Look")
+    note = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"A note"}
+    page.locator("[type=file]").set_input_files(note)
+    send_and_lose_the_answer("**/files?*")
+    assert send() == ["Once", "Look"]
+    box(page).fill("Yes")
+    send_and_lose_the_answer("**/messages")
+    box(page).fill("")
+    box(page).fill("Yes")
+    assert send() == ["Once", "Look", "Yes", "Yes"]
+
+
 def test_a_plan_is_cancelled_from_its_card_after_a_second_thought(page, server, api):
     server.hire("planner", state="Stopped")
     planned = [{"title": "Draft", "spec": "Write it.", "assignee": "planner"}]

@@ -142,6 +142,19 @@ def test_an_idempotency_key_makes_one_task(server, api):
     assert api.refused("POST", "/tasks", body | {"spec": "other"}, headers=key)[0] == 409
 
 
+def test_an_idempotency_key_makes_one_project_and_one_message(server, api):
+    server.hire("twice", state="Stopped")
+    plan = {"title": "p", "tasks": [{"title": "t", "spec": "s", "assignee": "twice"}]}
+    for route, sent in (
+        ("/projects", {"body": plan}),
+        ("/rooms/worker-twice/messages", {"body": {"body": "/status"}}),
+        ("/rooms/worker-twice/files?name=a.txt", {"content": b"a"}),
+    ):
+        key = {"Idempotency-Key": route}
+        first, second = (api.post(route, headers=key, **sent)["id"] for _ in range(2))
+        assert first == second
+
+
 def test_malformed_arguments_go_back_and_never_run(server, api, model):
     broken = [
         ("bash", '{"command": "touch cut-off'),

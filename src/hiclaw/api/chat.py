@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Request
 
-from hiclaw.api.context import Books, Who, caller
+from hiclaw.api.context import Books, RepeatKey, Who, caller
 from hiclaw.control import uploads
 from hiclaw.domain.fields import Body, Text
 from hiclaw.domain.records import Json
@@ -31,15 +31,14 @@ async def send_file(
     thread: Annotated[int | None, Query(ge=1, le=1 << 62)] = None,
     more: bool = False,
     content_length: Annotated[int, Header(include_in_schema=False)] = 0,
+    key: RepeatKey = None,
 ) -> Json:
     """The request's body is the file. `body` is what the message says with it. With `more`, an
-    agent in a chat waits for the rest of the message."""
+    agent in a chat waits for the rest of the message. Takes an `Idempotency-Key`."""
     await ledger.read(attachments.admit, actor, room, name, content_length)
     upload = await uploads.keep(ledger.bodies, name, request.stream())
     actor = await caller(request)  # a long upload may outlast the caller's rights
-    said = await ledger.write(
-        chat.say, actor, room, body, reply_to=reply_to, thread=thread, upload=upload, more=more
-    )
+    said = await ledger.write(chat.say_once, actor, key, room, body, reply_to, thread, upload, more)
     return messages.view(said)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import aiohttp
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
 
 from hiclaw.api.logins import Logins
 from hiclaw.control.service_relay import ServiceRelay
@@ -132,3 +132,4 @@ def visitors_language(request: Request, settings: Settings) -> str:
 Parts = Annotated[Services, Depends(services_of)]
 Books = Annotated[Ledger, Depends(ledger_of)]
 Who = Annotated[Actor, Depends(caller)]
+RepeatKey = Annotated[str | None, Header(alias="idempotency-key", max_length=255)]

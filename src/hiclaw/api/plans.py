@@ -1,21 +1,26 @@
 """Work that is planned ahead: projects and schedules."""
 
+from functools import partial
 from typing import Literal
 
 from fastapi import APIRouter
 
-from hiclaw.api.context import Books, Who
-from hiclaw.domain.records import Json
+from hiclaw.api.context import Books, RepeatKey, Who
+from hiclaw.domain.records import Json, Project
 from hiclaw.domain.requests import ProjectRequest, Replan, ScheduleChange, ScheduleRequest
+from hiclaw.operations import repeats
 from hiclaw.operations.work import planning, projects, schedules, task_views
 
 router = APIRouter(tags=["projects and schedules"])
 
 
 @router.post("/projects", status_code=201, max_body_size=16 << 20)
-async def create_project(body: ProjectRequest, actor: Who, ledger: Books) -> Json:
-    """Proposes a plan, which runs once a person confirms it."""
-    project = await ledger.write(projects.create, actor, body)
+async def create_project(
+    body: ProjectRequest, actor: Who, ledger: Books, key: RepeatKey = None
+) -> Json:
+    """Proposes a plan, which runs once a person confirms it. Takes an `Idempotency-Key`."""
+    make = partial(projects.create, request=body)
+    project = await ledger.write(lambda tx: repeats.once(tx, actor, key, body, Project, make))
     return await ledger.read(projects.get, actor, project.id)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from hiclaw.api.context import Books, Who
+from hiclaw.api.context import Books, RepeatKey, Who
 from hiclaw.domain.fields import Body, Text
 from hiclaw.domain.markup import to_html
 from hiclaw.domain.records import Json
@@ -51,12 +51,10 @@ async def history(
 
 
 @router.post("/rooms/{room}/messages", status_code=201)
-async def say(room: str, body: Said, actor: Who, ledger: Books) -> Json:
-    """Says something, or runs a chat command."""
+async def say(room: str, body: Said, actor: Who, ledger: Books, key: RepeatKey = None) -> Json:
+    """Says something, or runs a chat command. Takes an `Idempotency-Key`."""
     return messages.view(
-        await ledger.write(
-            chat.say, actor, room, body.body, reply_to=body.reply_to, thread=body.thread
-        )
+        await ledger.write(chat.say_once, actor, key, room, body.body, body.reply_to, body.thread)
     )
 
 

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Annotated, Literal
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
-from hiclaw.api.context import Books, Who
+from hiclaw.api.context import Books, RepeatKey, Who
 from hiclaw.api.downloads import download, download_headers
 from hiclaw.domain.fields import Body, Line, Prose, Text
 from hiclaw.domain.lifecycle import State
@@ -18,7 +19,7 @@ from hiclaw.files.archive import zipped
 from hiclaw.files.store import CHUNK_BYTES
 from hiclaw.ledger.database import Ledger
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory
+from hiclaw.operations import directory, repeats
 from hiclaw.operations.overview import task_log
 from hiclaw.operations.overview.task_search import Filter
 from hiclaw.operations.work import hand_in, steering, task_views, tasks
@@ -58,15 +59,10 @@ async def _changed(ledger: Ledger, operation: Callable[..., Task], *arguments: o
 
 
 @router.post("", status_code=201, max_body_size=16 << 20)
-async def create(
-    body: TaskRequest,
-    actor: Who,
-    ledger: Books,
-    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
-) -> Json:
-    """Gives out a task. A repeat with one `Idempotency-Key` returns the same task, and another body
-    gets 409."""
-    return await _changed(ledger, tasks.create, actor, body, idempotency_key)
+async def create(body: TaskRequest, actor: Who, ledger: Books, key: RepeatKey = None) -> Json:
+    """Gives out a task. Takes an `Idempotency-Key`."""
+    make = partial(tasks.create, request=body)
+    return await _changed(ledger, repeats.once, actor, key, body, Task, make)
 
 
 @router.get("")

@@ -145,6 +145,8 @@ class Message:
     edited_at: float | None = None  # by a person
     asks: str | None = None  # the approval, plan or review that it asks a person to decide
     english: str = ""  # what models read, if the server said it otherwise
+    idempotency_key: str | None = None
+    request_hash: str = ""
     seq: int = 0
 
 
@@ -255,6 +257,8 @@ class Project:
     repo: str | None = None
     confirmed_at: float | None = None
     change_log: list[str] = field(default_factory=list)
+    idempotency_key: str | None = None
+    request_hash: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,8 @@
 """Saying something in a room, and what comes of it."""
 
+import json
 from dataclasses import replace
+from functools import partial
 
 from hiclaw.domain import chat, text
 from hiclaw.domain.access import Actor
@@ -8,7 +10,7 @@ from hiclaw.domain.errors import Invalid, Refusal, TooLarge
 from hiclaw.domain.records import Account, Conversation, Message, Room, Task
 from hiclaw.domain.words import phrase, verbatim
 from hiclaw.ledger.transaction import Tx
-from hiclaw.operations import directory
+from hiclaw.operations import directory, repeats
 from hiclaw.operations.messaging import attachments, commands, hearing, messages
 
 MAX_MENTIONS = 50
@@ -52,6 +54,26 @@ def say(
     except Refusal as refusal:
         messages.notice(tx, room.id, verbatim(refusal), to=actor.name, thread=message.thread)
     return message
+
+
+def say_once(
+    tx: Tx,
+    actor: Actor,
+    key: str | None,
+    room_id: str,
+    body: str,
+    reply_to: int | None = None,
+    thread: int | None = None,
+    upload: attachments.Upload | None = None,
+    more: bool = False,
+) -> Message:
+    """A repeat under one key says nothing, wakes nobody and runs no command."""
+    file = [upload.name, upload.body.hash] if upload else None
+    request = json.dumps([room_id, body, reply_to, thread, file, more])
+    make = partial(
+        say, room_id=room_id, body=body, reply_to=reply_to, thread=thread, upload=upload, more=more
+    )
+    return repeats.once(tx, actor, key, request, Message, make)
 
 
 def checked(body: str) -> str:

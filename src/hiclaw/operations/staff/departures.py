@@ -14,8 +14,8 @@ from hiclaw.domain.records import (
     Task,
 )
 from hiclaw.domain.skills import team_skills
-from hiclaw.ledger.transaction import Tx, under
-from hiclaw.operations import directory
+from hiclaw.ledger.transaction import Tx
+from hiclaw.operations import directory, repeats
 from hiclaw.operations.authority import credentials
 from hiclaw.operations.library import packages, skill_installs
 from hiclaw.operations.materials import audiences
@@ -76,8 +76,7 @@ def disinherit(tx: Tx, name: str) -> None:
     for field in ("assignee", "requester", "reviewer"):
         for task in tx.find(Task, order="", limit=None, **{field: name}):
             tx.change(task, guard=(), **{field: f"{name}.deleted"})
-    for task in tx.find(Task, idempotency_key=under(f"{name}/")):
-        tx.change(task, idempotency_key=None)
+    repeats.forget_keys(tx, name)
 
 
 def _pass_to_admin(tx: Tx, person: Account) -> None:

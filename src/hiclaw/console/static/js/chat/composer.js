@@ -1,6 +1,6 @@
 // The box to write in. Text and files leave it only once the server has them.
 
-import { patch, path, post, query } from "../lib/api.js";
+import { newKey, patch, path, post, query } from "../lib/api.js";
 import { button } from "../lib/buttons.js";
 import { el, fill, icon, iconButton } from "../lib/dom.js";
 import { errorLine, onSubmit } from "../lib/forms.js";
@@ -17,6 +17,7 @@ const hasKeyboard = () => !matchMedia("(pointer: coarse)").matches;
 export class Composer {
   #repliedTo = null;
   #edited = null;
+  #unanswered = null;
   #bar = el("div.replying", { hidden: true });
   #box = el("textarea", {
     rows: 1,
@@ -127,18 +128,28 @@ export class Composer {
       // The words go with the last file, so that whoever they address has all the files by then.
       const caption = isCaption && file === files.at(-1) ? body.trim() : "";
       const more = file !== files.at(-1) || !isCaption;
-      await post(
+      await this.#postOnce(
         `${this.route}/files${query({ name: file.name, body: caption, more, ...relation })}`,
         file,
       );
       this.tray.remove(file);
     }
-    if (!isCaption) await post(`${this.route}/messages`, { body, ...relation });
+    if (!isCaption) await this.#postOnce(`${this.route}/messages`, { body, ...relation });
     // Whatever was typed while it was on its way stays.
     if (this.#box.value.startsWith(body)) this.#box.value = this.#box.value.slice(body.length);
     if (repliedTo && repliedTo === this.#repliedTo) this.#reset();
     this.#textChanged();
     this.room.sent();
+  }
+
+  /** A second press after a lost answer must not say it twice. Emptying the box starts anew. */
+  async #postOnce(route, body) {
+    const content = body instanceof Blob ? body : JSON.stringify(body);
+    if (this.#unanswered?.route !== route || this.#unanswered.content !== content) {
+      this.#unanswered = { route, content, key: newKey() };
+    }
+    await post(route, body, this.#unanswered.key);
+    this.#unanswered = null;
   }
 
   #keyPressed(event) {
@@ -156,6 +167,7 @@ export class Composer {
   }
 
   #textChanged() {
+    if (!this.#box.value) this.#unanswered = null;
     if (!this.#edited) sessionStorage.setItem(this.unsentKey, this.#box.value);
     this.#fit();
   }

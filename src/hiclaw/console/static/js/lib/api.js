@@ -25,6 +25,11 @@ export const put = (route, body, headers) => json("PUT", route, body, headers);
 export const patch = (route, body, headers) => json("PATCH", route, body, headers);
 export const del = (route, body, headers) => json("DELETE", route, body, headers);
 
+/** The header with which the server takes a repeated request only once. */
+export const newKey = () => ({
+  "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-"),
+});
+
 async function json(...details) {
   const response = await request(...details);
   return response.status === 204 ? null : response.json();

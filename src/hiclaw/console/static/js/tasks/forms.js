@@ -1,6 +1,6 @@
 // Asking for a task, changing it and giving it to someone else.
 
-import { get, patch, path, post, query } from "../lib/api.js";
+import { get, newKey, patch, path, post, query } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import {
   budgetFields,
@@ -141,7 +141,7 @@ export async function newTask(preset = {}) {
     shares.length > 0 && folders.node,
   );
   // A second press after a lost answer must not make a second task.
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const key = newKey();
   async function create(values) {
     const uploads = [];
     for (const file of chooser.files)
@@ -152,7 +152,7 @@ export async function newTask(preset = {}) {
       shares: folders.values(),
       uploads,
     });
-    go(path`/tasks/${(await post("/tasks", body, { "Idempotency-Key": key })).id}`);
+    go(path`/tasks/${(await post("/tasks", body, key)).id}`);
   }
   ask(
     t("New task"),
