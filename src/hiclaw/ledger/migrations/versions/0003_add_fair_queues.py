@@ -16,11 +16,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("agent"),
         sqlite_autoincrement=False,
     )
+    with op.batch_alter_table("messages", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("idempotency_key", sa.Text(), nullable=True))
+        batch_op.add_column(sa.Column("request_hash", sa.Text(), server_default="", nullable=False))
+
     with op.batch_alter_table("outbox", schema=None) as batch_op:
         batch_op.add_column(
             sa.Column("goes_next", sa.Boolean(), server_default="0", nullable=False)
         )
         batch_op.create_index("outbox_room_priority_seq", ["room", "priority", "seq"], unique=False)
+
+    with op.batch_alter_table("projects", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("idempotency_key", sa.Text(), nullable=True))
+        batch_op.add_column(sa.Column("request_hash", sa.Text(), server_default="", nullable=False))
 
     with op.batch_alter_table("tasks", schema=None) as batch_op:
         batch_op.create_index(
