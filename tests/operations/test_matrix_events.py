@@ -7,17 +7,17 @@ import pytest
 
 from hiclaw.domain.errors import Forbidden, NotFound
 from hiclaw.domain.matrix_records import Arrival
-from hiclaw.domain.records import Delivery, Message, Project
+from hiclaw.domain.records import Conversation, Delivery, Message, Project
 from hiclaw.domain.requests import Amendment, ProjectRequest, Replan
 from hiclaw.ledger.transaction import Tx
 from hiclaw.matrix import inbound, outbox, receipts
 from hiclaw.operations import audit
-from hiclaw.operations.messaging import chat, corrections, direct_chats, reactions
+from hiclaw.operations.messaging import attachments, chat, corrections, direct_chats, reactions
 from hiclaw.operations.overview import task_log
 from hiclaw.operations.personal import unread
 from hiclaw.operations.storage import file_access, file_quota
 from hiclaw.operations.work import planning, projects, steering
-from tests.operations.test_attachments import send
+from tests.operations.test_attachments import heard, send
 
 ADMIN = "@admin:hiclaw.local"
 
@@ -132,3 +132,47 @@ def test_the_pages_of_a_tasks_log_add_up_to_the_whole(firm):
         assert firm.run(part, firm.admin, task, task_log.Window(1, after=whole[0]["id"])) == [
             whole[1]
         ]
+
+
+def arrive(books, content, file=None):
+    said = event("m.room.message", content) | {"event_id": f"${len(books.find(Arrival))}"}
+    arrival = books.run(Tx.add, Arrival(said["event_id"], "!ada", None, waits=False))
+    upload = file and attachments.Upload(file, books.bodies.put(b"a,b\n"))
+    books.run(inbound.take, arrival, said, upload)
+
+
+def arrive_file(books, name, **more):
+    arrive(books, {"msgtype": "m.file", "body": name} | more, name)
+
+
+def is_woken(books):
+    return any(conversation.due for conversation in books.find(Conversation))
+
+
+def test_files_without_words_wait_for_the_request_and_the_room_says_so_once(firm):
+    for name in ("a.csv", "b.csv", "c.csv"):
+        arrive_file(firm, name)
+    assert not is_woken(firm)
+    waiting = "ada will look at your files when you write."
+    assert firm.said("worker-ada")[-4:] == ["a.csv", waiting, "b.csv", "c.csv"]
+    arrive(firm, {"msgtype": "m.text", "body": "Compare them."})
+    assert is_woken(firm)
+    told = "".join(heard(firm, "room/worker-ada/ada"))
+    assert told.index("a.csv") < told.index("b.csv") < told.index("c.csv") < told.index("Compare")
+    arrive_file(firm, "d.csv")
+    assert heard(firm, "room/worker-ada/ada")[-1].startswith("[admin] [attached:")
+    assert firm.said("worker-ada").count(waiting) == 1
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"filename": "a.csv", "body": "Sum it."},
+        {"org.matrix.msc3245.voice": {}},
+        {"m.relates_to": {"m.in_reply_to": {"event_id": "$asked"}}},
+    ],
+)
+def test_a_file_that_speaks_for_itself_does_not_wait(firm, more):
+    firm.run(chat.say, firm.actor("ada"), "worker-ada", "Which file?", matrix_id="$asked")
+    arrive_file(firm, "a.csv", **more)
+    assert is_woken(firm)

@@ -201,6 +201,8 @@ def _act_on(tx: Tx, actor: Actor, room: Room, event: Json, upload: Upload | None
             upload=upload,
             mentions=names,
             matrix_id=event["event_id"],
+            # Clients send each file by itself, and many cannot give it a caption.
+            words_follow=not reading.is_voice(said),
         )
 
 

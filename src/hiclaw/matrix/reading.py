@@ -46,6 +46,10 @@ def has_file(content: Json) -> bool:
     return content.get("msgtype") in _FILE_TYPES and relation(content).kind != "m.replace"
 
 
+def is_voice(content: Json) -> bool:
+    return "org.matrix.msc3245.voice" in content
+
+
 def file_name(content: Json) -> str:
     """With a `filename`, the body is a caption."""
     return as_text(content.get("filename")) or typed_text(content) or "file"

@@ -28,8 +28,12 @@ def say(
     mentions: tuple[str, ...] = (),
     matrix_id: str | None = None,
     more: bool = False,
+    words_follow: bool = False,
 ) -> Message:
-    """Once recorded, the message stays: whatever it fails to cause is answered in the room."""
+    """Once recorded, the message stays: whatever it fails to cause is answered in the room.
+
+    With `words_follow`, a file that says nothing of what it is for waits for the next message.
+    """
     room = directory.room(tx, actor, room_id)
     body = checked(chat.file_name(upload.name) if upload and not body.strip() else body)
     actor = replace(actor, room=room.id)
@@ -48,9 +52,10 @@ def say(
     )
     if upload:
         message = attachments.attach(tx, actor, message, upload)
+    is_bare = bool(upload) and not (attachments.caption(message) or named or reply_to)
     try:
         with tx.attempt():
-            _act_on(tx, actor, room, message, named, more)
+            _act_on(tx, actor, room, message, named, more, words_follow and is_bare)
     except Refusal as refusal:
         messages.notice(tx, room.id, verbatim(refusal), to=actor.name, thread=message.thread)
     return message
@@ -118,7 +123,13 @@ def _thread(
 
 
 def _act_on(
-    tx: Tx, actor: Actor, room: Room, message: Message, named: list[Account], more: bool
+    tx: Tx,
+    actor: Actor,
+    room: Room,
+    message: Message,
+    named: list[Account],
+    more: bool,
+    awaits_words: bool,
 ) -> None:
     replied = hearing.replied_to(tx, message)
     addressed = hearing.addressed(tx, actor, room, named, replied)
@@ -147,8 +158,11 @@ def _act_on(
                 messages.notice(tx, room.id, passed, reader=actor.name, thread=message.thread)
             return
     for agent in addressed:
-        waits = more and not hearing.tasks_in_hand(tx, actor, room, agent)
-        hearing.tell(tx, actor, room, message, agent, wakes=not waits)
+        waits = (more or awaits_words) and not hearing.tasks_in_hand(tx, actor, room, agent)
+        if waits and awaits_words:
+            hearing.leave_file(tx, actor, room, message, agent)
+        else:
+            hearing.tell(tx, actor, room, message, agent, wakes=not waits)
     absent = [who.name for who in named if who.is_agent and who.name not in room.members]
     # A coordinator that names the agents it gave work to is only talking about them.
     absent = [

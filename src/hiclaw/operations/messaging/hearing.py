@@ -62,12 +62,29 @@ def tell(
     if wakes and actor.account.is_person and (why := _why_silent(tx, agent)):
         body = phrase("{agent} will read this later: {why}.", agent=agent.name, why=why)
         last = tx.first(Message, room=room.id, kind="notice", order="-seq")
-        if not (
-            last
-            and (last.english or last.body) == body
-            and tx.now - last.at < REPEAT_NOTICE_SECONDS
-        ):
+        if not _is_recent(tx, last, body):
             messages.notice(tx, room.id, body, reader=actor.name)
+
+
+def leave_file(tx: Tx, actor: Actor, room: Room, message: Message, agent: Account) -> None:
+    """A file without words starts no turn, but it joins one that its sender has asked for."""
+    conversation = conversations.for_room(tx, room, agent.name)
+    is_asked = (conversation.in_turn and conversation.person == actor.name) or bool(
+        tx.first(Pending, conversation=conversation.id, person=actor.name, wakes=True)
+    )
+    tell(tx, actor, room, message, agent, wakes=is_asked)
+    if is_asked or access.why_refused(agent, actor.account, room.is_direct):
+        return
+    body = phrase("{agent} will look at your files when you write.", agent=agent.name)
+    last = tx.first(Message, room=room.id, kind=("text", "notice"), order="-seq")
+    if not _is_recent(tx, last, body):
+        messages.notice(tx, room.id, body, reader=actor.name, thread=message.thread)
+
+
+def _is_recent(tx: Tx, last: Message | None, notice: str) -> bool:
+    return bool(
+        last and (last.english or last.body) == notice and tx.now - last.at < REPEAT_NOTICE_SECONDS
+    )
 
 
 def _converse(
