@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import yaml
 
-from hiclaw.domain import access, text
+from hiclaw.domain import access, text, unseen_fields
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.egress import ACTION as EGRESS
 from hiclaw.domain.errors import (
@@ -282,7 +282,7 @@ def _asked_for(approval: Approval) -> Json:
         return approval.arguments
     asked = dict(approval.arguments)
     before = asked.pop("before", {})
-    return asked | {"spec": {k: v for k, v in asked["spec"].items() if before.get(k) != v}}
+    return asked | {"spec": unseen_fields.changes(before, asked["spec"])}
 
 
 def view(approval: Approval, reader: Reader = readers.MODELS) -> Json:

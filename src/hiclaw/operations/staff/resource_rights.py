@@ -2,7 +2,7 @@
 
 import yaml
 
-from hiclaw.domain import access, specs, text
+from hiclaw.domain import access, specs, text, unseen_fields
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, NeedsApproval, TooLarge
 from hiclaw.domain.manifests import Document
@@ -37,7 +37,7 @@ def authorise(tx: Tx, actor: Actor, document: Document) -> None:
     harmless = kind != "Human" and _is_harmless(before, document.spec)
     if harmless and not current and actor.account.role == "manager" and kind != "Manager":
         return
-    changed = {key: value for key, value in document.spec.items() if before.get(key) != value}
+    changed = unseen_fields.changes(before, document.spec)
     if current and not changed:
         return
     shown = yaml.safe_dump(changed, allow_unicode=True, sort_keys=False)

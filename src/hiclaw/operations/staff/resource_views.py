@@ -3,11 +3,10 @@
 from collections import defaultdict
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
 
 import orjson
 
-from hiclaw.domain import access, package_uris, text
+from hiclaw.domain import access, package_uris, text, unseen_fields
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Forbidden, NotFound
 from hiclaw.domain.library_records import PackageUse
@@ -67,14 +66,6 @@ def phase_of(agent: Account) -> str:
 
 def _state_of(agent: Account) -> str:
     return "Stopped" if agent.state == "Stopped" else "Sleeping" if agent.asleep else "Running"
-
-
-def _without_env(value: Any) -> Any:
-    """People may have put a secret there, also for a Team's members."""
-    if isinstance(value, dict):
-        kept = (key for key in value if key != "env" or not isinstance(value[key], dict))
-        return {key: _without_env(value[key]) for key in kept}
-    return list(map(_without_env, value)) if isinstance(value, list) else value
 
 
 class _Views:
@@ -155,9 +146,7 @@ class _Views:
 
     def spec(self, resource: Resource) -> Json:
         spec: Json = package_uris.without_logins(resource.spec)
-        if self.actor.account.is_agent:
-            spec = _without_env(spec)
-        return spec
+        return unseen_fields.without(spec) if self.actor.account.is_agent else spec
 
     def flat(self, resource: Resource) -> Json:
         """Specs can hold private notes and variables, so only those who govern see them."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic.alias_generators import to_camel
 
-from hiclaw.domain import access, specs
+from hiclaw.domain import access, specs, unseen_fields
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Invalid, NeedsApproval, NotFound, choices
 from hiclaw.domain.manifests import Document, Metadata
@@ -99,6 +99,8 @@ def update(tx: Tx, actor: Actor, kind: Kind, name: str, body: Json) -> Outcome:
         raise Conflict(f"{name} is declared in Team {current.owner}. Change it there.")
     changes = {key: value for key, value in body.items() if key != "name"}
     spec = SPECS[kind].parse(_merged(current.spec, changes)).given()
+    if actor.account.is_agent:
+        spec = unseen_fields.kept(current.spec, spec)
     return put(tx, actor, Document(kind, name, spec))
 
 
