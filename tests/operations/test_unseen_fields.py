@@ -1,0 +1,54 @@
+"""Fields of a spec that may hold a secret: agents neither see them nor lose them."""
+
+import pytest
+
+from hiclaw.agents.tools.looking_up import LookUp, look_up
+from hiclaw.domain.records import Resource
+from hiclaw.operations.authority import approvals
+from hiclaw.operations.staff import resource_views, resources
+from tests.operations.test_approvals import ask, decide
+
+SECRETS = {"env": {"TOKEN": "s3cret"}, "channels": {"dingtalk": {"client_secret": "s3cret"}}}
+
+
+@pytest.fixture(autouse=True)
+def team(books):
+    lead, ann = ({"name": name, **SECRETS} for name in ("lead", "ann"))
+    books.create("Team", "web", leader=lead, workers=[ann])
+
+
+def spec_of(books, worker):
+    return books.find(Resource, kind="Worker", name=worker)[0].spec
+
+
+def test_the_manager_is_shown_none(books):
+    manager = books.actor("manager", person="admin")
+    for kind, name in (("Team", "web"), ("Worker", "ann")):
+        shown = books.run(look_up.run, manager, LookUp(what=f"{kind.lower()}s", name=name))
+        assert "ann" in shown and "s3cret" not in shown
+        assert "s3cret" not in str(books.run(resource_views.manifests, manager, kind, name))
+        assert "s3cret" in str(books.run(resource_views.manifests, books.admin, kind, name))
+
+
+@pytest.mark.parametrize(
+    "change", [{"workers": [{"name": "ann"}, {"name": "bob"}]}, {"leader": {"soul": "Be bob."}}]
+)
+def test_the_managers_change_to_a_team_keeps_them_and_shows_none(books, change):
+    approval = ask(books, resources.update, "Team", "web", change)
+    shown = str([approvals.view(approval), books.said("manager")])
+    assert "bob" in shown and "s3cret" not in shown
+    decide(books, approval)
+    assert all(spec_of(books, name).items() >= SECRETS.items() for name in ("lead", "ann"))
+
+
+def test_what_the_manager_sets_there_is_shown_for_approval(books):
+    change = {"workers": [{"name": "ann", "env": {"MODE": "loud"}}]}
+    approval = ask(books, resources.update, "Team", "web", change)
+    assert "loud" in approval.summary and "s3cret" not in approval.summary
+    decide(books, approval)
+    assert spec_of(books, "ann") == SECRETS | {"env": {"MODE": "loud"}}
+
+
+def test_the_admin_removes_them_by_leaving_them_out(books):
+    books.run(resources.update, books.admin, "Team", "web", {"workers": [{"name": "ann"}]})
+    assert spec_of(books, "ann") == {}
