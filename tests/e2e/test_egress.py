@@ -161,6 +161,8 @@ def test_a_denial_holds_for_the_task(server, model, api, internet):
     server.api.post(f"/approvals/{eventually(lambda: waiting(api, task))[0]['id']}/deny")
     api.wait_task(task, "done")
     assert outputs(model, "cy")[0].count("A person denied access") == 3
+    assert told(model, "cy").count("cannot reach") == 1
+    assert "[server] A person denied" not in told(model, "cy")
     assert "no.example" not in str(internet.resolved + internet.proxied)
 
 

@@ -6,7 +6,7 @@ from hiclaw.domain import text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.egress import ACTION, Target
 from hiclaw.domain.errors import NeedsApproval, TooFast
-from hiclaw.domain.records import Approval, Event, Lease, Setting, Task
+from hiclaw.domain.records import Approval, Event, Lease, Pending, Setting, Task
 from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx, above
 from hiclaw.operations import directory
@@ -78,9 +78,21 @@ def record(tx: Tx, actor: Actor, host: str, outcome: Outcome, why: str, quiet: b
     if outcome == "yolo":
         notice = phrase("YOLO mode let {name} reach {host}.", name=actor.name, host=text.code(host))
         messages.notice(tx, approvals.room_for(tx, actor), notice)
-    elif why:
+    elif why and not _is_about_to_hear(tx, actor, host):
         # Most programs show no more of a proxy's refusal than its status.
         egress.tell(tx, actor.conversation, actor.person.name, why, wakes=False)
+
+
+def _is_about_to_hear(tx: Tx, actor: Actor, host: str) -> bool:
+    """A person's denial comes with their name and reason, so its refusal has nothing to add."""
+    conversation = actor.conversation or ""
+    denials = tx.find(Approval, conversation=conversation, state="denied", action=ACTION)
+    return any(
+        denial.id in unread.text
+        for denial in denials
+        if host in denial.arguments["hosts"]
+        for unread in tx.find(Pending, conversation=conversation)
+    )
 
 
 def offer_indexes(tx: Tx, hosts: list[str]) -> None:
