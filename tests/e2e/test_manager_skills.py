@@ -258,7 +258,9 @@ def test_closing_words_save_a_call_unless_something_failed(server, model, api, f
     )
 
     def script(asked):
-        if wish not in str(asked.messages):
+        # Other tests' tasks may wake it again after this turn.
+        ends = (f"Closing {first}.", f"Explaining {first}.")
+        if wish not in str(asked.messages) or any(m.get("content") in ends for m in asked.messages):
             return "NO_REPLY"
         asked_with.append(asked)
         return given if len(asked_with) == 1 else f"Explaining {first}."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -19,6 +20,7 @@ from hiclaw.domain.requests import Amendment, ProjectRequest, Replan, TaskReques
 from hiclaw.domain.transcript import Reply
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
+from hiclaw.operations.messaging import hearing
 from hiclaw.operations.overview import task_search
 from hiclaw.operations.storage import file_access
 from hiclaw.operations.transcripts import background
@@ -109,10 +111,16 @@ def _if_missing(way_out: str) -> Iterator[None]:
 def _id_of(tx: Tx, actor: Actor, name: str) -> str:
     """Within one reply, a model knows only the titles of the tasks that it has just given out."""
     own = {"parent": actor.task} if actor.task else {"origin": actor.conversation}
-    if name.startswith("task-") or not any(own.values()):
+    if not any(own.values()) or tx.count(Task, id=name):
         return name
-    newest = tx.first(Task, title=name.strip(), order="-seq", only="id", **own)
-    return newest.id if newest else name
+    titled = partial(tx.find, Task, title=name.strip(), order="-seq", limit=10, only="id", **own)
+    if len(found := titled(state=OPEN)) == 1:
+        return found[0].id
+    # One that has ended may be last week's, where this reply's own was refused.
+    if ids := ", ".join(task.id for task in found or titled()):
+        which = "Several open tasks have" if found else "Only tasks that have ended have"
+        raise Invalid(f"depends_on: {which} the title {name!r}: {ids}. Give the ids that you mean.")
+    return name
 
 
 @LedgerTool
@@ -120,11 +128,13 @@ def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     """Give a task to a Worker or Team. The result is reported without your asking."""
     to = args.to if directory.lookup(tx, args.to) else as_name(args.to)
     with _if_missing("To hire one, call create_worker first; then delegate again."):
-        directory.assignee(tx, actor, to)
+        assignee = directory.assignee(tx, actor, to)
     request = args.as_request() | {"assignee": to}
     if args.depends_on:
         request["depends_on"] = [_id_of(tx, actor, name) for name in args.depends_on]
     task = tasks.create(tx, actor, TaskRequest.parse(request))
+    if actor.room and not actor.task:  # closing words are written before the model learns of it
+        hearing.say_if_silent(tx, actor.room, assignee, actor.person.name)
     waiting = task_views.waits_for(tx, task)
     held_up = f" It waits for {waiting}." if waiting and waiting != "a free slot" else ""
     return f"Created {task.id} for {task.asked_of}.{held_up}" + _SAY_IT * bool(args.closing_words)

@@ -59,11 +59,16 @@ def tell(
         _steer_likeliest(tx, actor, room, message, tasks)
     else:
         _converse(tx, actor, room, message, agent, hops, wakes)
-    if wakes and actor.account.is_person and (why := _why_silent(tx, agent)):
+    if wakes and actor.account.is_person:
+        say_if_silent(tx, room.id, agent, actor.name)
+
+
+def say_if_silent(tx: Tx, room_id: str, agent: Account, reader: str) -> None:
+    if why := _why_silent(tx, agent):
         body = phrase("{agent} will read this later: {why}.", agent=agent.name, why=why)
-        last = tx.first(Message, room=room.id, kind="notice", order="-seq")
+        last = tx.first(Message, room=room_id, kind="notice", order="-seq")
         if not _is_recent(tx, last, body):
-            messages.notice(tx, room.id, body, reader=actor.name)
+            messages.notice(tx, room_id, body, reader=reader)
 
 
 def leave_file(tx: Tx, actor: Actor, room: Room, message: Message, agent: Account) -> None:
