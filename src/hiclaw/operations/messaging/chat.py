@@ -12,6 +12,7 @@ from hiclaw.domain.words import phrase, verbatim
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory, repeats
 from hiclaw.operations.messaging import attachments, commands, hearing, messages
+from hiclaw.operations.messaging.asked import Asked
 
 MAX_MENTIONS = 50
 
@@ -136,7 +137,7 @@ def _act_on(
     if actor.account.is_person:
         if message.kind == "text" and (command := _command(tx, actor, room, message.body)):
             run = commands.COMMANDS[command.name]
-            if answer := run(commands.Asked(tx, actor, room, addressed, command.argument.strip())):
+            if answer := run(Asked(tx, actor, room, addressed, command.argument.strip())):
                 messages.notice(
                     tx, room.id, verbatim(answer), reader=actor.name, thread=message.thread
                 )
