@@ -96,15 +96,18 @@ class Provider:
             data = data.replace(form, b"[key]")
         return data
 
+    @property
+    def key_advice(self) -> str:
+        return (
+            f" Set the right key with `hiclaw provider update {self.name} --ask-key` (`add`, if it"
+            " is new), in HICLAW_LLM_API_KEY or in the console's settings."
+        )
+
     async def error_from(self, response: aiohttp.ClientResponse) -> ProviderError:
         raw, status = self.without_key(await read_some(response, MAX_ERROR_BYTES)), response.status
         message = f"The provider {self.name} answered {status}: {error_text(raw)}"
         if status in (401, 403):
-            message = (
-                f"{message.rstrip('.: ')}. Set the right key with `hiclaw provider update "
-                f"{self.name} --ask-key` (`add`, if it is new), in HICLAW_LLM_API_KEY or in the "
-                "console's settings."
-            )
+            message = f"{message.rstrip('.: ')}.{self.key_advice}"
         transient = status >= 500 or status in _TRANSIENT_STATUSES
         if (advice := response.headers.get("x-should-retry")) in ("true", "false"):
             transient = advice == "true"

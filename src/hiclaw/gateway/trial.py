@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import aiohttp
 import orjson
+from yarl import URL
 
 from hiclaw.domain.errors import Invalid, choices
 from hiclaw.gateway.dialects.anthropic import MESSAGES
@@ -64,6 +65,8 @@ async def _ask(session: aiohttp.ClientSession, provider: Provider) -> None:
         async with session.post(
             url, data=body, timeout=_TRIAL_TIMEOUT, **provider.options(dialect.api)
         ) as response:
+            if response.status == 404 and URL(provider.base_url).path == "/":
+                raise Invalid(f"{await provider.error_from(response)} (is `/v1` missing?)")
             if response.status != 200:
                 raise await provider.error_from(response)
             if proof not in await read_some(response, MAX_LINE_BYTES):
