@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Mapping
@@ -44,7 +43,7 @@ class Caller:
     lease: Lease | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     caller: Caller
     dialect: Dialect
@@ -52,7 +51,7 @@ class Call:
     headers: Mapping[str, str] | None = None  # the dialect's own, to pass on
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Completion:
     """Read `chunks` to its end or close it: the call is charged then."""
 
@@ -100,9 +99,11 @@ class Gateway:
 
     def targets(self, caller: Caller, model: str) -> list[Target]:
         """In the order to try them. One that has just failed comes last."""
-        pool = routing.in_order(self._providers.routes.resolve(model), caller.actor.conversation)
-        now = time.monotonic()
-        return sorted(pool, key=lambda target: self._resting.get(target.id, 0) > now)
+        pool = self._providers.routes.resolve(model)
+        if len(pool) == 1:
+            return pool
+        drawn, now = routing.in_order(pool, caller.actor.conversation), time.monotonic()
+        return sorted(drawn, key=lambda target: self._resting.get(target.id, 0) > now)
 
     async def send(self, call: Call, pool: list[Target]) -> Completion:
         """The one layer that retries and fails over, and only until the first byte of a reply."""
@@ -151,7 +152,7 @@ class Gateway:
         output = _fitted(target, likely, wanted) if dialect.limit_fields else 0
         bound = Bound(most, output, tariff.ceiling(request.writes_cache) if tariff else None)
         # Ids in the order of time keep the index's writes on one page.
-        call_id, reader = f"{time.time_ns():x}{secrets.token_hex(4)}", None
+        call_id, reader = f"{time.time_ns():x}{random.getrandbits(32):08x}", None
         usage: Usage | None = Usage()
         sent: observing.ModelCall | None = None
         failure: BaseException | None = None
@@ -201,6 +202,7 @@ class Gateway:
             self._ledger.write_along(spend.book, spend.Settlement(call_id, usage))
             if sent:
                 observing.model_call(sent, tokens, usage.money if usage else None, failure)
+            failure = None  # its traceback holds this frame, and so the request
 
     async def _admit(self, seats: ProviderSeats, wanted: spend.Reservation) -> int:
         """Returns the output limit, with a seat and a reservation. It waits for one at a time."""

@@ -1,8 +1,8 @@
 """How many tokens a request reads: at most, for budgets, and probably, for context windows."""
 
-import hashlib
+import secrets
 from collections import OrderedDict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -14,12 +14,13 @@ TEMPLATE_TOKENS = 512
 # Prose has about four bytes to a token; code and Chinese have about three.
 BYTES_PER_TOKEN = 3
 REMEMBERED_CONVERSATIONS = 4096
+# `hash` is SipHash, whose own key is no secret where PYTHONHASHSEED is set.
+_SALT = secrets.token_bytes(16)
 
 
-@dataclass(frozen=True, slots=True)
-class _Known:
+class _Known(NamedTuple):
     turns: int = 0
-    fingerprint: bytes = b""
+    fingerprint: int = 0
     size: int = 0
     images: int = 0
     tokens: int = 0
@@ -52,7 +53,7 @@ class InputBounds:
             self._known.popitem(last=False)
 
 
-def _fingerprint(dialect: Dialect, request: Request, turns: int) -> bytes:
-    """Of the request as it was with only its first turns."""
+def _fingerprint(dialect: Dialect, request: Request, turns: int) -> int:
+    """Of the request as it was with only its first turns. hashlib would cost a thread switch."""
     earlier = request.body | {dialect.turns_field: request.turns[:turns]}
-    return hashlib.blake2b(orjson.dumps(earlier)).digest()
+    return hash(_SALT + orjson.dumps(earlier))

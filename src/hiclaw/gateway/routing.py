@@ -4,14 +4,14 @@ import random
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from hiclaw.domain.errors import choices
 from hiclaw.domain.records import Account
 from hiclaw.gateway.provider import Provider, ProviderError
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     provider: Provider
     model: str
     weight: int = 1
@@ -94,8 +94,6 @@ class Routes:
 
 def in_order(pool: list[Target], conversation: str | None) -> list[Target]:
     """Drawn by weight. A conversation always gets the same draw, which keeps its cache warm."""
-    if len(pool) == 1:
-        return pool
 
     def arrival(target: Target) -> float:
         if not target.weight:
