@@ -6,9 +6,9 @@ a new meter each day. A meter holds only the limits that somebody set; defaults 
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from math import ceil
+from typing import NamedTuple
 
 from hiclaw.domain import cron
 from hiclaw.domain.access import Actor
@@ -41,8 +41,7 @@ class OverBudget(Refusal):
         self.scope, self.renews = scope, renews
 
 
-@dataclass(frozen=True, slots=True)
-class Bound:
+class Bound(NamedTuple):
     """The most that one call can use, with the highest prices that could apply to it."""
 
     input_tokens: int

@@ -366,9 +366,12 @@ class File:
     current: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Meter:
-    """A budget and what has been spent and reserved against it. Money is in nano-dollars."""
+    """A budget and what has been spent and reserved against it. Money is in nano-dollars.
+
+    It is not frozen, so that a batch of calls can be added up on one copy.
+    """
 
     scope: str
     token_limit: int | None = None

@@ -6,8 +6,8 @@ there, so none starves, and only a change to those meters wakes it. A reply to a
 ahead of the rest.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from hiclaw.domain.budgets import NANO, Bound, OverBudget
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Json, Lease, Meter, ModelCall, Task
 from hiclaw.domain.requests import Budget
-from hiclaw.ledger.building import changed
+from hiclaw.ledger.building import built, changed
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.spending import meters
@@ -34,8 +34,7 @@ _COUNTED = ("tokens", "money", "reserved_tokens", "reserved_money", "unpriced")
 _CHARGED = ("open", "estimated", "input_tokens", "output_tokens", "money")
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     input_tokens: int = 0
     output_tokens: int = 0
     money: int | None = 0
@@ -134,7 +133,8 @@ class _Sheet:
         self._queue = _queue(tx)
         self._calls = {call.id: call for call in tx.find(ModelCall, id=ending)} if ending else {}
         self._meters: dict[str, Meter] = {}
-        self._lineages: dict[str | None, list[str]] = {None: []}
+        self._read({scope for call in self._calls.values() for scope in call.scopes})
+        self._opened: dict[tuple[str, ...], tuple[list[Meter], list[Meter]]] = {}
         self._changed_calls: dict[str, ModelCall] = {}
         self._changed_meters: dict[str, Meter] = {}
 
@@ -152,12 +152,13 @@ class _Sheet:
         since = place.at if place else arrival
         # By the queue's own order from the first try on, or two calls could wait for each other.
         ahead = [call for call in queue if (call.at, call.id) < (since, wanted.call_id)]
-        crowded = budgets.crowded([_with_claims(meter, ahead) for meter in held], bound, output)
+        claimed = [_with_claims(meter, ahead) for meter in held] if ahead else held
+        crowded = budgets.crowded(claimed, bound, output)
         scopes, money = [meter.scope for meter in held], bound.cost(output)
         what = (wanted.call_id, actor.name, actor.person.name, actor.task, wanted.model, scopes)
         amounts = (bound.input_tokens, output, money)
-        team = actor.account.team
-        call = ModelCall(*what, tx.now, *amounts, team=team, day=self._day, server=tx.server)
+        books = (actor.account.team, self._day, tx.server)
+        call: ModelCall = built(ModelCall, [(*what, tx.now, *amounts, True, True, *books)])[0]
         if place:
             self._leave_queue(place)
         if crowded:
@@ -180,13 +181,7 @@ class _Sheet:
             used = ended.usage or Usage(call.input_tokens, call.output_tokens, call.money)
             freed = (-call.input_tokens - call.output_tokens, -(call.money or 0))
             self._count(call.scopes, freed, used)
-            charged = (
-                False,
-                ended.usage is None,
-                used.input_tokens,
-                used.output_tokens,
-                used.money,
-            )
+            charged = (False, ended.usage is None, *used)
             call = changed(call, dict(zip(_CHARGED, charged, strict=True)))
             self._calls[call.id] = self._changed_calls[call.id] = call
 
@@ -205,35 +200,38 @@ class _Sheet:
 
     def _meters_for(self, actor: Actor, priced: bool) -> list[Meter]:
         """The narrowest first, with the limits that hold for this call."""
-        if actor.task not in self._lineages:
-            self._lineages[actor.task] = self._tx.one(
-                Task, id=actor.task, only="id ancestors"
-            ).lineage
-        tree = [budgets.task_scope(task_id) for task_id in reversed(self._lineages[actor.task])]
-        daily = [budgets.on_day(self._day, scope) for scope in budgets.daily_scopes(actor)]
-        for name in self._missing(tree + daily):
-            self._meters[name] = meters.open_daily(self._tx, name)
-        return [self._meters[name] for name in tree[:-1]] + [
-            budgets.with_defaults(self._meters[name], priced) for name in tree[-1:] + daily
-        ]
+        whose = actor.task or "", *budgets.daily_scopes(actor)
+        if whose not in self._opened:
+            self._opened[whose] = self._open_meters(actor)
+        subtasks, rest = self._opened[whose]
+        return subtasks + [budgets.with_defaults(meter, priced) for meter in rest]
 
-    def _missing(self, names: list[str]) -> list[str]:
-        """Read these meters, and name those that the ledger does not have."""
+    def _open_meters(self, actor: Actor) -> tuple[list[Meter], list[Meter]]:
+        """Those of subtasks, which have no defaults, and the rest."""
+        tx = self._tx
+        lineage = tx.one(Task, id=actor.task, only="id ancestors").lineage if actor.task else []
+        tree = [budgets.task_scope(task_id) for task_id in reversed(lineage)]
+        daily = [budgets.on_day(self._day, scope) for scope in budgets.daily_scopes(actor)]
+        self._read(tree + daily)
+        for name in tree + daily:
+            if name not in self._meters:
+                self._meters[name] = meters.open_daily(tx, name)
+        held = [self._meters[name] for name in tree + daily]
+        return held[: len(tree[:-1])], held[len(tree[:-1]) :]
+
+    def _read(self, names: Iterable[str]) -> None:
         if unread := tuple(name for name in names if name not in self._meters):
             self._meters |= {meter.scope: meter for meter in self._tx.find(Meter, scope=unread)}
-        return [name for name in unread if name not in self._meters]
 
     def _count(self, names: list[str], reserved: tuple[int, int], used: Usage) -> None:
-        gone = self._missing(names)
-        for meter in (self._meters[name] for name in names if name not in gone):
-            counts = {
-                "tokens": meter.tokens + used.input_tokens + used.output_tokens,
-                "money": meter.money + (used.money or 0),
-                "reserved_tokens": meter.reserved_tokens + reserved[0],
-                "reserved_money": meter.reserved_money + reserved[1],
-                "unpriced": meter.unpriced or used.money is None,
-            }
-            self._meters[meter.scope] = self._changed_meters[meter.scope] = changed(meter, counts)
+        for name in names:
+            if meter := self._meters.get(name):  # that of an earlier day may be gone
+                meter.tokens += used.input_tokens + used.output_tokens
+                meter.money += used.money or 0
+                meter.reserved_tokens += reserved[0]
+                meter.reserved_money += reserved[1]
+                meter.unpriced |= used.money is None
+                self._changed_meters[name] = meter
 
 
 def _with_claims(meter: Meter, queued: list[ModelCall]) -> Meter:
