@@ -7,9 +7,10 @@ import yaml
 
 from hiclaw.domain import access, manifests
 from hiclaw.domain.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
-from hiclaw.domain.records import Account, Credential, Event, Lease, Resource, Room
+from hiclaw.domain.records import Account, Credential, Event, Lease, Resource, Room, Task
 from hiclaw.domain.requests import ProjectRequest, TaskRequest
 from hiclaw.domain.specs import SPECS
+from hiclaw.operations import repeats
 from hiclaw.operations.authority import credentials
 from hiclaw.operations.messaging import messages
 from hiclaw.operations.staff import reconcile, resource_views, resources, worker_state
@@ -249,7 +250,8 @@ def test_a_project_outlives_the_leader_that_hosted_it(books):
 def test_a_new_person_inherits_nothing_from_a_namesake(books):
     apply(books, WEB, PAT)
     request = TaskRequest.parse({"title": "Salary", "spec": "Do it.", "assignee": "dev"})
-    asked = books.run(tasks.create, books.actor("pat", room="dm-pat"), request, "key")
+    keyed = ("key", request, Task, lambda tx, actor: tasks.create(tx, actor, request))
+    asked = books.run(repeats.once, books.actor("pat", room="dm-pat"), *keyed)
     books.run(steering.take_over, books.actor("pat"), asked.id)
     books.run(steering.cancel, books.actor("pat"), asked.id)
     delete(books, "Human", "pat")
@@ -258,7 +260,7 @@ def test_a_new_person_inherits_nothing_from_a_namesake(books):
     assert books.run(task_views.listing, pat)["total"] == 0
     assert len(books.run(messages.history, pat, "manager", 50, None, None)) == 1  # the greeting
     assert not any(access.sees_room(pat, r) for r in books.find(Room, id=("dm-pat", "dm-pat.dev")))
-    assert books.run(tasks.create, pat, request, "key").id != asked.id
+    assert books.run(repeats.once, pat, *keyed).id != asked.id
 
 
 def test_a_new_worker_inherits_nothing_from_a_namesake(books):
