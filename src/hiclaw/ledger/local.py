@@ -4,12 +4,12 @@ import asyncio
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import sqlalchemy as sa
 
 from hiclaw.ledger.batches import Write, fail_all, run_all
-from hiclaw.ledger.engines import begin_read, begin_write
+from hiclaw.ledger.engines import BEGIN_READ, BEGIN_WRITE, begin_read
 from hiclaw.ledger.signals import Signal
 from hiclaw.ledger.transaction import Tx
 
@@ -24,13 +24,13 @@ class Local:
         self._writing, self._at_hand = engine.connect(), engine.connect()
 
     def commit(self, batch: list[Write]) -> list[Signal]:
-        tx = self._tx(self._writing)
+        tx, driver = self._tx(self._writing), _driver(self._writing)
         try:
-            begin_write(self._writing)
+            driver.execute(BEGIN_WRITE["sqlite"])
             run_all(tx, batch, _ruins_all)
-            self._writing.commit()
+            driver.execute("COMMIT")
         except Exception as error:
-            self._writing.rollback()
+            driver.rollback()
             fail_all(batch, error)
             return []
         return tx.signals
@@ -44,8 +44,8 @@ class Local:
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
     async def peek(self, query: Callable[[Tx], T]) -> T:
-        driver = self._at_hand.connection
-        driver.cursor().execute("BEGIN")
+        driver = _driver(self._at_hand)
+        driver.execute(BEGIN_READ["sqlite"])
         try:
             return query(self._tx(self._at_hand))
         finally:
@@ -58,6 +58,11 @@ class Local:
         self._readers.shutdown()
         self._writing.close()
         self._at_hand.close()
+
+
+def _driver(connection: sa.Connection) -> sqlite3.Connection:
+    """SQLAlchemy takes longer to begin and end a transaction than SQLite takes for a small one."""
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
 
 
 def _ruins_all(error: Exception) -> bool:

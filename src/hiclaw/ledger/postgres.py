@@ -41,11 +41,15 @@ class Driver(psycopg.Connection[Any]):
         return Express(self)
 
     def commit(self) -> None:
-        self.express.catch_up()
+        try:
+            self.express.catch_up()
+        except Exception:
+            self.rollback()  # SQLAlchemy takes a commit that failed to have ended the transaction
+            raise
         super().commit()
 
     def rollback(self) -> None:
-        self.express.step_aside()
+        self.express.abandon()
         super().rollback()
 
 

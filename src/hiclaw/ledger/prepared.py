@@ -5,6 +5,8 @@ Going through SQLAlchemy each time costs several times what SQLite takes.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -13,6 +15,7 @@ from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Statement = sa.Select[Any] | sa.Insert | sa.Update | sa.Delete
+_ROWS_AT_ONCE = 64
 _Conversions = list[tuple[int, Callable[[Any], Any]]]
 
 
@@ -40,9 +43,6 @@ class Prepared:
         cursor.execute(self._sql, self._arguments(values))
         return cursor
 
-    def run_each(self, cursor: DBAPICursor, rows: Sequence[Mapping[str, object]]) -> None:
-        cursor.executemany(self._sql, [self._arguments(values) for values in rows])
-
     def rows(self, cursor: DBAPICursor, values: Mapping[str, object]) -> Sequence[Sequence[Any]]:
         cursor.execute(self._sql, self._arguments(values))
         rows = cursor.fetchall()
@@ -52,6 +52,31 @@ class Prepared:
 
     def _arguments(self, values: Mapping[str, object]) -> list[Any]:
         return _converted(list(map(values.get, self._names, self._fixed)), self._writers)
+
+
+class Adding(Prepared):
+    """An insert, which takes its values from the fields of records."""
+
+    def __init__(self, statement: sa.Insert, dialect: sa.Dialect) -> None:
+        names = tuple(column.name for column in statement.table.columns if column.name != "seq")
+        super().__init__(statement, dialect, names)
+        self._fields, self._on_sqlite = attrgetter(*self._names), dialect.name == "sqlite"
+
+    def add(self, cursor: DBAPICursor, record: object) -> None:
+        cursor.execute(self._sql, self._row(record))
+
+    def add_all(self, cursor: DBAPICursor, records: Sequence[object]) -> None:
+        rows = list(map(self._row, records))
+        if not self._on_sqlite or len(rows) > _ROWS_AT_ONCE:
+            cursor.executemany(self._sql, rows)
+            return
+        # After each row of `executemany`, this thread may have to wait for the interpreter's lock.
+        marks = f"({', '.join('?' * len(self._names))})"
+        sql = self._sql.replace(marks, ", ".join([marks] * len(rows)))
+        cursor.execute(sql, list(chain.from_iterable(rows)))
+
+    def _row(self, record: object) -> list[Any]:
+        return _converted(list(self._fields(record)), self._writers)
 
 
 def _converted(values: list[Any], conversions: _Conversions) -> list[Any]:

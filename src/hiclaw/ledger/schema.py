@@ -49,6 +49,15 @@ def _column(field: dataclasses.Field[Any], annotation: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=nullable, info={"field": field})
 
 
+def _index(table: str, spelled: str, unique: bool) -> sa.Index:
+    """Rows that leave a column marked `?` unset stay out, which spares their commits a page."""
+    columns = spelled.replace("?", "").split()
+    marked = [name for name in columns if f"{name}?" in spelled.split()]
+    where = sa.text(" AND ".join(f"{name} IS NOT NULL" for name in marked)) if marked else None
+    name = "_".join([table, *spelled.replace("?", "_set").split()])
+    return sa.Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+
+
 def _table(record: type, name: str, key: str, *indexes: str, unique: tuple[str, ...] = ()) -> None:
     hints = get_type_hints(record)
     TABLES[record] = sa.Table(
@@ -56,10 +65,7 @@ def _table(record: type, name: str, key: str, *indexes: str, unique: tuple[str, 
         metadata,
         *(_column(field, hints[field.name]) for field in dataclasses.fields(record)),
         sa.PrimaryKeyConstraint(*key.split()),
-        *(
-            sa.Index("_".join([name, *index.split()]), *index.split(), unique=index in unique)
-            for index in (*indexes, *unique)
-        ),
+        *(_index(name, index, index in unique) for index in (*indexes, *unique)),
         sqlite_autoincrement=key == "seq",
     )
 
@@ -69,39 +75,45 @@ _table(cluster_records.Binding, "cluster_bindings", "kind name")
 _table(records.Account, "accounts", "name", "role", "team", unique=("handle",))
 _table(records.Credential, "credentials", "hash", "account")
 _table(records.Room, "rooms", "id", "host", "matrix_id")
-_table(records.Message, "messages", "seq", "room seq", "thread seq", unique=("matrix_id",))
+_table(
+    records.Message,
+    "messages",
+    "seq",
+    "room seq",
+    "thread? seq",
+    unique=("matrix_id?", "idempotency_key?"),
+)
 _table(personal_records.ReadMark, "read_marks", "person room")
 _table(notification_records.Channel, "channels", "person kind")
 _table(notification_records.Notification, "notifications", "seq", "person channel seq")
 _table(records.Delivery, "outbox", "seq", "room seq", "room priority seq")
 _table(matrix_records.Arrival, "matrix_arrivals", "seq", "waits room seq", unique=("event_id",))
 _table(matrix_records.MatrixKey, "matrix_keys", "owner kind name")
-_table(records.Event, "events", "seq", "task seq")
+_table(records.Event, "events", "seq", "task? seq")
 _table(
     records.Task,
     "tasks",
     "seq",
-    "assignee state",
     "assignee state person priority seq",
     "state",
-    "parent state",
-    "origin state",
-    "project state",
-    "revises",
-    "assignee finished_at",
-    "requester finished_at",
-    unique=("id", "idempotency_key"),
+    "parent? state",
+    "origin? state",
+    "project? state",
+    "revises?",
+    "assignee finished_at?",
+    "requester finished_at?",
+    unique=("id", "idempotency_key?"),
 )
 _table(rota_records.Rota, "rotas", "agent")
 _table(attempt_records.Attempt, "attempts", "task number")
 _table(records.Dependency, "dependencies", "task needs", "needs")
-_table(records.Project, "projects", "id")
+_table(records.Project, "projects", "id", unique=("idempotency_key?",))
 _table(records.Schedule, "schedules", "name", "next_at")
 _table(records.Approval, "approvals", "id", "state", "conversation")
 _table(records.Conversation, "conversations", "id", "agent due", "task")
 _table(records.Entry, "entries", "seq", "conversation seq")
 _table(records.Pending, "pending", "seq", "conversation seq")
-_table(records.Lease, "leases", "scope", "agent", "task")
+_table(records.Lease, "leases", "scope", "agent?", "task")
 _table(records.File, "files", "key version", "current key", "hash")
 _table(records.Meter, "meters", "scope")
 _table(records.ModelCall, "model_calls", "id", "open", "day", "task")

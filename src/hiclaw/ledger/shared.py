@@ -6,7 +6,7 @@ commit whose answer was lost took effect, and carries its signals to the other s
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar, cast
@@ -100,8 +100,9 @@ class Shared:
                     raise DatabaseUnavailable
                 tx = self._tx(connection)
                 run_all(tx, batch, is_outage)
+                driver.express.check_rows()
                 doubt = _Doubt(since, tx.signals)
-                driver.execute(self._ending(driver, tx.signals, since))
+                driver.express.end(*self._receipt(driver, tx.signals, since), "COMMIT")
                 return tx.signals
             except Exception as error:
                 if not is_outage(error):
@@ -115,18 +116,18 @@ class Shared:
                     return []
                 first = False
 
-    def _ending(self, driver: Driver, signals: list[Signal], since: int) -> str:
-        """One round trip. A transaction that changed and signalled nothing writes nothing."""
+    def _receipt(self, driver: Driver, signals: list[Signal], since: int) -> Iterator[str]:
+        """A transaction that changed and signalled nothing writes nothing."""
         told = orjson.dumps([tuple(signal) for signal in dict.fromkeys(signals)]).decode()
         values = f"'{self._server}', {self._number}, {quote(told, driver)}"
         sql = f"INSERT INTO commits (server, number, signals) SELECT {values}"
         if signals:
-            sql += f"; NOTIFY {COMMITTED}, '{self._server}'"
+            yield sql
+            yield f"NOTIFY {COMMITTED}, '{self._server}'"
         else:
-            sql += " WHERE pg_current_xact_id_if_assigned() IS NOT NULL"
+            yield f"{sql} WHERE pg_current_xact_id_if_assigned() IS NOT NULL"
         if self._number % PRUNE_EVERY == 0:
-            sql += f"; DELETE FROM commits WHERE seq < {since - COMMITS_KEPT}"
-        return f"{driver.express.step_aside()}{sql}; COMMIT"
+            yield f"DELETE FROM commits WHERE seq < {since - COMMITS_KEPT}"
 
     def _took_effect(self, driver: Driver, doubt: _Doubt) -> bool:
         found = "SELECT 1 FROM commits WHERE seq > %s AND server = %s AND number = %s"
@@ -177,11 +178,10 @@ class Shared:
 
 
 def _begin(driver: Driver) -> int:
-    last = "SELECT coalesce(max(seq), 0) FROM commits"
-    cursor = driver.execute(f"{BEGIN_WRITE['postgresql']}; {last}")
-    while cursor.nextset():
-        pass
-    return int(cursor.fetchall()[0][0])
+    for statement in BEGIN_WRITE["postgresql"].split("; "):
+        driver.express.execute(statement)
+    driver.express.execute("SELECT coalesce(max(seq), 0) FROM commits", ())
+    return int(driver.express.fetchall()[0][0])
 
 
 def was_pruned_after(driver: Driver, seq: int) -> bool:

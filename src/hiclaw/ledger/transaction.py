@@ -7,7 +7,7 @@ what SQLite takes to run it.
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import sqlalchemy as sa
@@ -19,7 +19,7 @@ from hiclaw.domain.errors import Conflict
 from hiclaw.domain.records import Event
 from hiclaw.files.store import BodyStore
 from hiclaw.ledger.building import built, changed
-from hiclaw.ledger.prepared import Statement, prepared
+from hiclaw.ledger.prepared import Adding, Statement, prepared
 from hiclaw.ledger.schema import TABLES
 from hiclaw.ledger.signals import Signal, Topic
 from hiclaw.settings import Settings
@@ -131,33 +131,30 @@ class Tx:
         return int(self.rows(_count(TABLES[record], shape), values)[0][0])
 
     def add(self, record: R) -> R:
-        table, is_numbered = TABLES[type(record)], hasattr(record, "seq")
-        names = _inserted_columns(table)
-        values = {name: getattr(record, name) for name in names}
-        if is_numbered and not self._on_sqlite:
-            ready = prepared(_insert_numbered(table), self._dialect, names)
-            object.__setattr__(record, "seq", ready.rows(self._cursor, values)[0][0])
-            return record
-        prepared(_insert(table), self._dialect, names).run(self._cursor, values)
-        if is_numbered:
+        self.append(record)
+        if hasattr(record, "seq"):
             object.__setattr__(record, "seq", self._cursor.lastrowid)
         return record
+
+    def append(self, record: R) -> None:
+        """Like `add`, but the record is not told its `seq`, so PostgreSQL is not waited for."""
+        _insert(TABLES[type(record)], self._dialect).add(self._cursor, record)
 
     def put(self, records: Sequence[R], /, *fields: str) -> None:
         """Add records of one kind. Of those that are there already, write only these fields."""
         if records:
-            table = TABLES[type(records[0])]
-            names = _inserted_columns(table)
-            rows = [{name: getattr(record, name) for name in names} for record in records]
-            ready = prepared(_upsert(table, fields, self._on_sqlite), self._dialect, names)
-            ready.run_each(self._cursor, rows)
+            _upsert(TABLES[type(records[0])], fields, self._dialect).add_all(self._cursor, records)
 
     def change(self, record: R, /, *, guard: tuple[str, ...] = (), **changes: object) -> R:
         """Write `changes`, provided that the `guard` fields still hold what `record` has."""
         table = TABLES[type(record)]
         shape, values = _split({name: getattr(record, name) for name in _key(table) + guard})
-        if self.run(_update(table, shape), values | changes) != 1:
-            raise Conflict(f"This {type(record).__name__.lower()} changed meanwhile. Try again.")
+        ready = prepared(_update(table, shape), self._dialect, tuple(changes))
+        ready.run(self._cursor, values | changes)
+        if not self._on_sqlite:
+            self._cursor.require_one_row(partial(_conflict, record))
+        elif self._cursor.rowcount != 1:
+            raise _conflict(record)
         return changed(record, changes)
 
     def ensure(self, record: R, /, **wanted: object) -> R:
@@ -181,7 +178,7 @@ class Tx:
         **data: object,
     ) -> None:
         """Record who did what, for whom."""
-        self.add(
+        self.append(
             Event(self.now, event_type, actor.name, actor.person.name, subject, task, room, data)
         )
         self.signal("event")
@@ -197,6 +194,8 @@ class Tx:
         self._cursor.execute("SAVEPOINT attempt")
         try:
             yield
+            if not self._on_sqlite:
+                self._cursor.settle()
             kept = not rehearsal
         finally:
             if kept:
@@ -210,6 +209,10 @@ class Tx:
         if not self._on_sqlite or self._cursor.connection.in_transaction:
             self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
             self._cursor.execute("RELEASE SAVEPOINT attempt")
+
+
+def _conflict(record: object) -> Conflict:
+    return Conflict(f"This {type(record).__name__.lower()} changed meanwhile. Try again.")
 
 
 def _has_list(values: Mapping[str, object]) -> bool:
@@ -301,25 +304,17 @@ def _count(table: sa.Table, shape: Shape) -> sa.Select[Any]:
 
 
 @cache
-def _insert(table: sa.Table) -> sa.Insert:
-    return table.insert()
+def _insert(table: sa.Table, dialect: sa.Dialect) -> Adding:
+    tells_number = "seq" in table.c and dialect.name != "sqlite"
+    insert = table.insert()
+    return Adding(insert.returning(table.c.seq) if tells_number else insert, dialect)
 
 
 @cache
-def _insert_numbered(table: sa.Table) -> sa.Insert:
-    return table.insert().returning(table.c.seq)
-
-
-@cache
-def _upsert(table: sa.Table, fields: tuple[str, ...], on_sqlite: bool) -> sa.Insert:
-    insert = sqlite.insert(table) if on_sqlite else postgresql.insert(table)
+def _upsert(table: sa.Table, fields: tuple[str, ...], dialect: sa.Dialect) -> Adding:
+    insert = sqlite.insert(table) if dialect.name == "sqlite" else postgresql.insert(table)
     changes = {name: insert.excluded[name] for name in fields}
-    return insert.on_conflict_do_update(index_elements=_key(table), set_=changes)
-
-
-@cache
-def _inserted_columns(table: sa.Table) -> tuple[str, ...]:
-    return tuple(column.name for column in table.columns if column.name != "seq")
+    return Adding(insert.on_conflict_do_update(index_elements=_key(table), set_=changes), dialect)
 
 
 @cache

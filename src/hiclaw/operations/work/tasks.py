@@ -25,7 +25,6 @@ from hiclaw.domain.records import (
 from hiclaw.domain.repos import NO_REPO
 from hiclaw.domain.requests import TaskRequest
 from hiclaw.domain.words import phrase, term
-from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.materials import shares, uploads
@@ -75,22 +74,8 @@ def note_plan_change(tx: Tx, actor: Actor, project_id: str | None, change: str) 
         tx.signal("files", keys.project_folder(project_id))
 
 
-def create(
-    tx: Tx, actor: Actor, request: TaskRequest, idempotency_key: str | None = None, **fields: Any
-) -> Task:
+def create(tx: Tx, actor: Actor, request: TaskRequest, **fields: Any) -> Task:
     """`fields` place the task in a project or a schedule, or tie it to the one it revises."""
-    if idempotency_key:
-        fields["idempotency_key"] = f"{actor.name}/{idempotency_key}"
-        fields["request_hash"] = digest(request.model_dump_json().encode())
-        if earlier := tx.first(Task, idempotency_key=fields["idempotency_key"]):
-            if earlier.request_hash != fields["request_hash"]:
-                raise Conflict(
-                    phrase(
-                        "This Idempotency-Key made {earlier}, from another request.",
-                        earlier=earlier.id,
-                    )
-                )
-            return earlier
     task = _record(tx, actor, request, directory.assignee(tx, actor, request.assignee), fields)
     reports.announce(tx, actor, task)
     return transitions.release(tx, actor, task)
