@@ -62,7 +62,7 @@ def in_front_of(app: ASGIApp) -> ASGIApp:
             if message["type"] == "http.response.start":
                 surface = next((name for at, name in _SURFACES if path.startswith(at)), "other")
                 status = f"{message['status'] // 100}xx"
-                metrics.requests.labels(surface, status).observe(time.perf_counter() - began)
+                metrics.requests(surface, status).observe(time.perf_counter() - began)
             await send(message)
 
         return await app(scope, receive, noting)

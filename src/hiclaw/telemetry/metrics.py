@@ -1,6 +1,8 @@
 """This process's Prometheus metrics. No label names a person, an agent or a task."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import TypeVar
 
 from prometheus_client import (
     CollectorRegistry,
@@ -16,16 +18,25 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 MAX_LABEL_CHARS = 100
 _QUICK = (0.005, 0.025, 0.1, 0.5, 2.5, 10)
 _SLOW = (0.25, 1, 2.5, 5, 10, 30, 60, 180, 600, 1800)
+M = TypeVar("M", Counter, Histogram)
 _registry = CollectorRegistry()
 ProcessCollector(registry=_registry)
 
 
-def _counter(name: str, about: str, *labels: str) -> Counter:
-    return Counter(f"hiclaw_{name}", about, labels, registry=_registry)
+def _by_labels(family: M) -> Callable[..., M]:
+    """Finding a series in the library takes longer than adding to it."""
+    return cache(family.labels)
 
 
-def _seconds(name: str, about: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
-    return Histogram(f"hiclaw_{name}_seconds", about, labels, registry=_registry, buckets=buckets)
+def _counter(name: str, about: str, *labels: str) -> Callable[..., Counter]:
+    return _by_labels(Counter(f"hiclaw_{name}", about, labels, registry=_registry))
+
+
+def _seconds(
+    name: str, about: str, buckets: tuple[float, ...], *labels: str
+) -> Callable[..., Histogram]:
+    name = f"hiclaw_{name}_seconds"
+    return _by_labels(Histogram(name, about, labels, registry=_registry, buckets=buckets))
 
 
 requests = _seconds("http_request", "Time to a response's start.", _QUICK, "surface", "status")

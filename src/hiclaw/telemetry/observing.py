@@ -70,7 +70,7 @@ def work(lease: Lease) -> Iterator[None]:
         outcome, error_type = "error", type(error).__name__
         raise
     finally:
-        metrics.work.labels(kind, outcome).observe(_since(began))
+        metrics.work(kind, outcome).observe(_since(began))
         log.debug(f"{kind} ended", seconds=round(_since(began), 3))
         if lease.token in _turns:
             traces.end(_turns.pop(lease.token), error_type)
@@ -84,12 +84,12 @@ def model_call(
     outcome = "error" if failed else "cancelled" if failure and not tokens else "ok"
     # A name that no provider has answered to takes none of the label's places.
     label = metrics.model_label(f"{call.provider}/{call.model}", admit=outcome == "ok")
-    metrics.model_calls.labels(label, outcome).observe(_since(call.began))
+    metrics.model_calls(label, outcome).observe(_since(call.began))
     if tokens:
-        metrics.tokens.labels(label, "input").inc(tokens.input)
-        metrics.tokens.labels(label, "output").inc(tokens.output)
+        metrics.tokens(label, "input").inc(tokens.input)
+        metrics.tokens(label, "output").inc(tokens.output)
     if money:
-        metrics.dollars.labels(label).inc(money / 1e9)
+        metrics.dollars(label).inc(money / 1e9)
     if traces.tracer:
         status = getattr(failure, "status", None)
         _trace(call, tokens, money, str(status or type(failure).__name__) if failed else None)
@@ -119,7 +119,7 @@ def _trace(call: ModelCall, tokens: Tokens | None, money: int | None, error: str
 
 
 def tool_call(lease: Lease, tool: str, call_id: str, began: int, failed: bool) -> None:
-    metrics.tool_calls.labels(metrics.tool_label(tool), "error" if failed else "ok").inc()
+    metrics.tool_calls(metrics.tool_label(tool), "error" if failed else "ok").inc()
     if traces.tracer:
         attributes = {
             "gen_ai.operation.name": "execute_tool",
