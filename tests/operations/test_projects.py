@@ -9,7 +9,7 @@ from hiclaw.operations.messaging import chat
 from hiclaw.operations.staff import resources
 from hiclaw.operations.storage import file_access
 from hiclaw.operations.upkeep import system
-from hiclaw.operations.work import hand_in, planning, projects, steering, transitions
+from hiclaw.operations.work import hand_in, patrol, planning, projects, steering, transitions
 
 
 def step(label, assignee, *needs, **fields):
@@ -192,6 +192,17 @@ def test_an_answer_starts_nothing_in_a_paused_project(books):
     assert plan["design"].state == "waiting"
     plan.do(projects.resume)
     assert plan["design"].state == "queued"
+
+
+def test_a_review_that_waited_for_its_budget_stays_put_in_a_paused_project(books):
+    plan = Plan(books, [step("design", "ann", reviewer="bob")])
+    task = books.work("ann")
+    books.run(transitions.block, books.admin, task, "budget", "Short.", retry_at=books.now)
+    plan.do(projects.pause)
+    books.run(patrol.tick)
+    assert plan["design"].reason == "paused"
+    plan.do(projects.resume)
+    assert plan["design"].state == "review"
 
 
 def test_replanning_keeps_changes_adds_and_drops(books):
