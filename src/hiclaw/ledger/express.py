@@ -36,7 +36,7 @@ class IndexFull(TooLarge):
 @dataclass(slots=True)
 class _Run:
     statement: bytes  # with `values`, the name under which it is prepared
-    values: _Values | None = None
+    values: Any = None
     unless_one_row: Callable[[], Exception] | None = None
 
 

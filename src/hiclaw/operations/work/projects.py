@@ -19,7 +19,6 @@ from hiclaw.operations.repos import registry
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import plan_edits, planning, task_views, tasks, transitions
 
-_PAUSED = phrase("Its project is paused.")
 _PROGRESS = (
     sa.select(TASKS.c.project, sa.func.count().filter(TASKS.c.state == "done"), sa.func.count())
     .where(TASKS.c.project.in_(sa.bindparam("ids", expanding=True)), TASKS.c.state != "cancelled")
@@ -129,7 +128,7 @@ def _activate(tx: Tx, actor: Actor, project: Project) -> Project:
         task = tx.one(Task, id=task.id)
         if task.state == "waiting":
             transitions.release(tx, actor, task)
-        elif (task.reason, task.detail) == ("paused", _PAUSED):
+        elif (task.reason, task.detail) == ("paused", transitions.PROJECT_PAUSED):
             transitions.unblock(tx, actor, task)
     transitions.finish_project(tx, project.id)
     return tx.one(Project, id=project.id)
@@ -138,7 +137,7 @@ def _activate(tx: Tx, actor: Actor, project: Project) -> Project:
 def pause(tx: Tx, actor: Actor, project_id: str) -> Project:
     project = tx.change(_in_state(owned(tx, actor, project_id), "active"), state="paused")
     for task in tx.find(Task, project=project.id, state=MOVING):
-        transitions.block(tx, actor, task, "paused", _PAUSED, quiet=True)
+        transitions.block(tx, actor, task, "paused", transitions.PROJECT_PAUSED, quiet=True)
     _record(tx, actor, project, "paused")
     return project
 

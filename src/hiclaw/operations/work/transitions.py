@@ -28,6 +28,7 @@ from hiclaw.operations.transcripts import conversations
 from hiclaw.operations.work import leases, reports
 
 MAX_PASSED_ON = 10  # questions of subtasks, in one report
+PROJECT_PAUSED = phrase("Its project is paused.")
 _OTHERS_REASONS = tuple(reason for reason in get_args(Reason) if reason not in COORDINATOR_REASONS)
 _tasks, _edges = TABLES[Task], TABLES[Dependency]
 _UNMET = (
@@ -133,6 +134,8 @@ def block(
 
 def unblock(tx: Tx, actor: Actor, task: Task) -> Task:
     if task.resume_state in ("checking", "review"):
+        if not _project_runs(tx, task):
+            return block(tx, actor, task, "paused", PROJECT_PAUSED, quiet=True)
         task = move(tx, actor, task, task.resume_state)
         if task.state == "review":
             for review in tx.find(Conversation, task=task.id, id=review_conversation_id(task)):
