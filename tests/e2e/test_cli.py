@@ -172,6 +172,7 @@ def test_a_blocked_task_ends_the_wait_and_a_person_finishes_it(server, api, out,
     flags = ("--tokens", "1", "--check", "grep -q blue src/a.txt", "--wait")
     waited = server.cli(*new_task("asker", *flags), check=False)
     task_id = waited.stdout.split()[0]
+    assert waited.stdout == f"{task_id} blocked (budget)\n"
     assert waited.returncode == 3 and f"task amend {task_id} --tokens" in waited.stderr
 
     out("task", "amend", task_id, "--tokens", "900000")
@@ -280,7 +281,9 @@ tasks:
   - {id: a, title: 'Say "hi"', spec: First., assignee: builder, checks: [true]}
   - {id: b, title: Second, spec: Second., assignee: builder, dependsOn: [a]}
 """
-    project_id = out("project", "create", "-f", "-", input=plan).split()[0]
+    create = ("project", "create", "-f", "-", "--idempotency-key", "shop")
+    project_id = out(*create, input=plan).split()[0]
+    assert out(*create, input=plan).split()[0] == project_id
     chart = out("project", "get", project_id, "--mermaid")
     assert 't1["Say #34;hi#34;<br>builder: waiting"]' in chart and "t1 --> t2" in chart
 

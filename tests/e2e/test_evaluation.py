@@ -16,6 +16,7 @@ from tests.support.server import PROVIDER_KEY
 
 def test_a_job_is_run_judged_and_kept_and_nothing_else_stays(model, tmp_path):
     work = f"ls {BUILTIN}/squares; seq 29 | while read n; do echo $((n*n)); done > squares.txt"
+    work += "; touch $(seq -f a%g 100)"  # so that a listing of tasks leaves squares.txt out
     cast(model, manager=delegating(), ada=delivering(command=work))
     env = environment(tmp_path, model, PIP_NO_INDEX="0", PIP_INDEX_URL=f"{model.url}/simple")
     result = result_of(env, "--job", "squares", "--keep", tmp_path / "k")

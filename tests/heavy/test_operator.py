@@ -72,11 +72,10 @@ def server(model, tmp_path_factory):
             ("Provider [later]: ", "other"),
             ("Address: ", model.url),
             ("needs none): ", "sk-the-wrong-one"),
-            ("Model", MODEL),
             ("[Y/n]: ", ""),
-            ("Provider [later]: ", "other"),
-            ("Address: ", model.url),
-            ("needs none): ", PROVIDER_KEY),
+            ("Provider [other]: ", ""),
+            (f"Address [{model.url}]: ", ""),
+            ("present one): ", PROVIDER_KEY),
             (f"Model [{MODEL}]: ", ""),
             ("Port [18080]: ", "70000"),
             ("Port [18080]: ", str(server.port)),
@@ -88,6 +87,8 @@ def server(model, tmp_path_factory):
             terminal.expect(question, answer + "\n")
         terminal.expect("Saved in")
     assert PROVIDER_KEY not in terminal.shown
+    assert "provider update" not in terminal.shown
+    assert "A port is a number" in terminal.shown
     assert PASSWORD not in terminal.shown
     assert {path.stat().st_mode & 0o077 for path in (server.data, *server.data.iterdir())} == {0}
     with server:
@@ -100,6 +101,24 @@ def test_the_start_takes_the_answers_in_and_leaves_no_secret_in_clear(server):
     assert server.api.get("/status")["model"] == MODEL
     (saved,) = server.data.glob("*.env")
     assert saved.read_text() == f'HICLAW_PORT_GATEWAY="{server.port}"\n'
+
+
+@pytest.mark.parametrize("key", ["\x03", "\x04"])
+def test_setup_that_is_broken_off_says_that_it_saved_nothing(tmp_path, key):
+    with closing(Terminal([HICLAW, "setup"], environment(tmp_path / "data"))) as terminal:
+        terminal.expect("Provider [later]: ", "\n")
+        terminal.expect("Port [18080]: ", key)
+        terminal.expect("\nerror: Stopped. Nothing was saved.")
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [("help task wait", "Usage: hiclaw task wait"), ("worker list", "`hiclaw get workers`")],
+)
+def test_a_guessed_command_leads_to_the_real_one(tmp_path, words, told):
+    result = hiclaw(tmp_path, *words.split())
+    assert told in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(
@@ -204,6 +223,15 @@ def test_install_keeps_secrets_out_of_the_unit(tmp_path):
     assert not unit.exists()
     asked = [line.split()[:2] for line in (tmp_path / "calls").read_text().splitlines()]
     verbs = [second if first == "--user" else first for first, second in asked]
-    assert verbs == ["daemon-reload", "enable", "enable-linger", "start", "disable"]
+    assert verbs == ["show", "daemon-reload", "enable", "enable-linger", "start", "disable"]
     unit.write_text("[Service]\n")
     assert "Move it away" in hiclaw(folder, "service", "install", **env).stderr
+
+
+def test_install_leaves_nothing_where_systemd_does_not_answer(tmp_path):
+    (tmp_path / "systemctl").write_text("#!/bin/sh\necho Failed to connect to bus >&2; exit 1\n")
+    (tmp_path / "systemctl").chmod(0o755)
+    env = {"PATH": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path), "SUDO_USER": ""}
+    result = hiclaw(tmp_path / "data", "service", "install", HICLAW_SMTP_PASS="secret", **env)
+    assert "connect to bus. Nothing was installed." in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["systemctl"]
