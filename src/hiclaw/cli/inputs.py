@@ -20,6 +20,17 @@ Model = Annotated[str | None, typer.Option(help="As `hiclaw model list` shows.")
 Runtime = Annotated[str | None, typer.Option(help="native, or one in `hiclaw runtime list`.")]
 TaskId = Annotated[str, typer.Argument(metavar="TASK")]
 Note = Annotated[str, typer.Option("--note", "-m", help="Why, or what to do differently.")]
+IdempotencyKey = Annotated[
+    str | None, typer.Option(help="Repeating the command with this key makes nothing twice.")
+]
+
+
+def key_header(key: str | None) -> dict[str, str]:
+    if key is None:
+        return {}
+    if not (key.strip() and key.isprintable()):
+        raise Failure("--idempotency-key must be one line of text, and not empty.")
+    return {"Idempotency-Key": key.encode().decode("latin-1")}
 
 
 def names(about: str) -> Any:

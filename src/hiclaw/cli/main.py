@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from importlib import import_module
 from keyword import iskeyword
@@ -71,6 +72,17 @@ SECTIONS = {
     for heading in _HEADINGS.values()
 }
 
+# What people try first, since other programs have it.
+_ELSEWHERE = {
+    "start": "`hiclaw up` starts the server.",
+    "stop": "Ctrl-C stops the server. `hiclaw pause` halts all agents and leaves it running.",
+    "logs": "The server logs to its standard error. See also `hiclaw task log` and `hiclaw audit`.",
+    "worker list": "`hiclaw get workers` lists them.",
+    "worker create": "`hiclaw create worker NAME` hires one.",
+    "human list": "`hiclaw get humans` lists them.",
+    "human create": "`hiclaw create human NAME` adds one.",
+    "team": "See `hiclaw get teams` and `hiclaw create team`.",
+}
 _SYNONYMS = (("list", "ls"), ("get", "show"), ("remove", "delete", "rm"))
 
 
@@ -180,16 +192,24 @@ def main() -> None:
         from hiclaw.cli import completing
 
         sys.exit(completing.answer(typer.main.get_command(app), sys.argv[2:]))
+    words = sys.argv[1:]
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
     try:
-        sys.exit(app(prog_name="hiclaw", standalone_mode=False))
+        sys.exit(app(words, prog_name="hiclaw", standalone_mode=False))
     except Failure as failure:
         output.error(str(failure))
         sys.exit(failure.exit_code)
     except typer.TyperException as misuse:
         _explain(misuse)
     except typer.Abort:
-        output.error("Stopped, as the input ended.")
+        output.error("Stopped without an answer.")
     sys.exit(1)
+
+
+def _elsewhere(problem: str, context: Any) -> str | None:
+    unknown = re.match(r"No such command '(\w+)'", problem)
+    return unknown and _ELSEWHERE.get(" ".join([*context.command_path.split()[1:], unknown[1]]))
 
 
 def _explain(misuse: typer.TyperException) -> None:
@@ -198,6 +218,8 @@ def _explain(misuse: typer.TyperException) -> None:
         output.say(problem)
     elif getattr(misuse, "option_name", None) == "--data-dir":
         output.error("--data-dir goes before the command: `hiclaw --data-dir DIR ...`.")
+    elif where := _elsewhere(problem, context):
+        output.error(f"{problem.partition('. ')[0].rstrip('.')}. {where}")
     else:
         command = context.command_path if context else "hiclaw"
         output.error(f"{output.one_line(problem)} (see `{command} --help`)")

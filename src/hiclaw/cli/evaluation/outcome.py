@@ -35,7 +35,11 @@ def _results(tasks: list[Json]) -> list[Json]:
 
 
 async def gather(stage: Stage, person: Person) -> Outcome:
-    tasks = (await stage.every("tasks"))[::-1]  # oldest first, which settles ties
+    tasks = [
+        # The listing has only the first of a task's files.
+        await stage.get(f"tasks/{task['id']}") if task["totalFiles"] > len(task["files"]) else task
+        for task in (await stage.every("tasks"))[::-1]  # oldest first, which settles ties
+    ]
     tasks.sort(key=lambda task: task["updatedAt"])
     messages = list(person.heard)
     for project in await stage.every("projects"):

@@ -29,6 +29,7 @@ _PASSED_ON_PREFIXES = ("OTEL_", "PIP_", "NPM_CONFIG_")
 @dataclass(frozen=True, slots=True)
 class _Manager:
     path: Path
+    probe: list[str]
     enable: list[list[str]]
     start: list[str]
     disable: list[str]
@@ -41,6 +42,7 @@ def _manager(system: bool) -> _Manager:
         path, domain = home / f"{units.LABEL}.plist", "system" if system else f"gui/{os.getuid()}"
         return _Manager(
             path,
+            ["launchctl", "print", domain],
             [["launchctl", "enable", f"{domain}/{units.LABEL}"]],
             ["launchctl", "bootstrap", domain, str(path)],
             ["launchctl", "bootout", f"{domain}/{units.LABEL}"],
@@ -51,6 +53,7 @@ def _manager(system: bool) -> _Manager:
     control = ["systemctl", *scope]
     return _Manager(
         (Path("/etc/systemd/system") if system else own) / "hiclaw.service",
+        [*control, "show", "--property=Version"],
         [[*control, "daemon-reload"], [*control, "enable", "hiclaw"]],
         [*control, "start", "hiclaw"],
         [*control, "disable", "--now", "hiclaw"],
@@ -83,6 +86,7 @@ def install(
         output.say(unit.rstrip("\n"))
         return
     _require_ours(manager)
+    _require_running(manager, system)
     saving.save(folder, carried)
     if carried:
         output.say(f"Saved in {folder}, for the service: {', '.join(carried)}.")
@@ -143,6 +147,18 @@ def _require_ours(manager: _Manager) -> None:
         raise Failure(f"{manager.path} is not one that this command wrote. Move it away first.")
 
 
+def _require_running(manager: _Manager, system: bool) -> None:
+    """Asked before anything is written: `uninstall` could not remove the unit either."""
+    try:
+        _run(manager.probe, system)
+    except Failure as failure:
+        is_booted = sys.platform == "darwin" or Path("/run/systemd/system").is_dir()
+        fix = "" if system else " Without a user session, use --system."
+        if not is_booted:
+            fix = " systemd does not run this machine. Have its own supervisor run `hiclaw up`."
+        raise Failure(f"{failure} Nothing was installed.{fix}") from None
+
+
 def _linger(user: str) -> None:
     try:
         _run(["loginctl", "enable-linger", user], False)
@@ -158,5 +174,5 @@ def _run(command: list[str], as_root: bool, text: str = "") -> None:
     except OSError as error:
         raise Failure(f"Cannot run {command[0]}: {error.strerror}.") from None
     if ended.returncode:
-        hint = " Without a user session, use --system." if "--user" in command else ""
-        raise Failure(f"`{shlex.join(command)}` failed: {output.one_line(ended.stderr)}{hint}")
+        why = output.one_line(ended.stderr).rstrip(".")
+        raise Failure(f"`{shlex.join(command)}` failed: {why}.")

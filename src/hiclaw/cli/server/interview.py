@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import aiohttp
@@ -22,6 +23,17 @@ from hiclaw.settings import Settings, load
 T = TypeVar("T")
 OTHER, LATER = "other", "later"
 Text = str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Usual:
+    """What Enter answers: the present provider, or the one that has just been tried."""
+
+    name: str
+    url: str
+    key: str
+    model: str
+    is_bound: bool  # the key and the model were given for that address
 
 
 class Interview:
@@ -53,65 +65,84 @@ class Interview:
                 output.error(str(problem))
 
     def provider(self, name: Text, url: Text, model: Text, key: Text) -> dict[str, str]:
-        while True:
-            chosen = self._choose_provider(name or (OTHER if url else None), url, model, key)
-            if chosen is None:
-                return {}
-            try:
-                chosen = _ask(trial.tested, chosen)
-                output.remark(f"{chosen.model} answers.")
-                break
-            except Invalid as problem:
-                if not self._asks:
-                    raise Failure(f"{problem} Nothing was saved.") from None
-                output.error(str(problem))
-            if not typer.confirm("Enter it again? (No keeps it, untested.)", default=True):
-                break
+        if self._asks and not (name or url):
+            output.say(f"Providers: {', '.join(PRESETS)}.")
+            output.say(f"`{OTHER}` is any with OpenAI's API, and `{LATER}` changes nothing.")
+        usual = self._present_provider()
+        while chosen := self._choose_provider(usual, name or (OTHER if url else None), url, key):
+            chosen, is_settled = self._with_model(chosen, model)
+            if is_settled:
+                return {
+                    "HICLAW_LLM_PROVIDER": chosen.given["preset"],
+                    "HICLAW_OPENAI_BASE_URL": chosen.base_url,
+                    "HICLAW_LLM_API_KEY": chosen.key,
+                    "HICLAW_DEFAULT_MODEL": chosen.model,
+                }
+            usual = _Usual(chosen.name, chosen.base_url, chosen.key, chosen.model, is_bound=True)
             name = url = model = key = None
-        return {
-            "HICLAW_LLM_PROVIDER": chosen.given["preset"],
-            "HICLAW_OPENAI_BASE_URL": chosen.base_url,
-            "HICLAW_LLM_API_KEY": chosen.key,
-            "HICLAW_DEFAULT_MODEL": chosen.model,
-        }
+        return {}
 
-    def _choose_provider(self, name: Text, url: Text, model: Text, key: Text) -> Provider | None:
-        now, names = self._now, [*PRESETS, OTHER, LATER]
-        old_key, old_name = now.llm_api_key.get_secret_value(), now.llm_provider.lower()
-        if old_name not in PRESETS or (old_name == "openai" and now.openai_base_url):
-            by_key = UPSTREAM_PROVIDER if old_key and self._is_new else LATER
-            old_name = OTHER if now.openai_base_url else by_key
-        old_url = now.openai_base_url or PRESET_URLS.get(old_name, "")
+    def _present_provider(self) -> _Usual:
+        now = self._now
+        key, name = now.llm_api_key.get_secret_value(), now.llm_provider.lower()
+        if name not in PRESETS or (name == "openai" and now.openai_base_url):
+            by_key = UPSTREAM_PROVIDER if key and self._is_new else LATER
+            name = OTHER if now.openai_base_url else by_key
+        url = now.openai_base_url or PRESET_URLS.get(name, "")
+        is_bound = bool(now.llm_provider or now.openai_base_url)
+        return _Usual(name, url, key, now.default_model, is_bound)
+
+    def _choose_provider(self, usual: _Usual, name: Text, url: Text, key: Text) -> Provider | None:
+        names = [*PRESETS, OTHER, LATER]
 
         def listed(said: str) -> str:
             if said.strip().lower() not in names:
                 raise Invalid(f"The provider is one of: {', '.join(names)}.")
             return said.strip().lower()
 
-        if self._asks and name is None:
-            output.say(f"Providers: {', '.join(PRESETS)}.")
-            output.say(f"`{OTHER}` is any with OpenAI's API, and `{LATER}` changes nothing.")
-        if (name := self._answer("Provider", name, old_name, listed)) == LATER:
+        if (name := self._answer("Provider", name, usual.name, listed)) == LATER:
             return None
-        usual = old_url if name == old_name else PRESET_URLS.get(name, "")
-        url = self._answer("Address", url, usual, checked_address)
+        usual_url = usual.url if name == usual.name else PRESET_URLS.get(name, "")
+        url = self._answer("Address", url, usual_url, checked_address)
         # A key that we already hold goes only to the address that it was given for.
-        is_same = url == checked_address(old_url) if old_url else False
-        is_named = bool(now.llm_provider or now.openai_base_url)
-        kept = old_key if is_same or not is_named else ""
+        applies = not usual.is_bound or bool(usual.url and url == checked_address(usual.url))
+        kept, model = (usual.key, usual.model) if applies else ("", "")
         hint = "Enter keeps the present one" if kept else "Enter if it needs none"
         key = self._answer(f"API key ({hint})", key, kept, checked_key, secret=True)
-        given = {"preset": preset_at(url) if name == OTHER else name, "baseUrl": url}
-        lists = self._asks and model is None
-        offered = _ask(trial.offered, Provider(name, given, key))[0] if lists else []
+        preset = preset_at(url) if name == OTHER else name
+        return Provider(name, {"preset": preset, "baseUrl": url, "model": model}, key)
+
+    def _with_model(self, chosen: Provider, flag: Text) -> tuple[Provider, bool]:
+        """And whether it is settled: it answers, or the person keeps it though it does not."""
+        lists = self._asks and flag is None
+        offered, problem = _ask(trial.offered, chosen) if lists else ([], None)
+        if problem and self._enters_again(chosen, problem):
+            return chosen, False
         if offered:
             output.say(f"Models: {', '.join(offered[:20])}{', ...' if offered[20:] else '.'}")
-        usual = now.default_model if is_same or not is_named else ""
-        model = self._answer("Model", model, usual or (offered[0] if len(offered) == 1 else ""))
-        return Provider(name, given | {"model": model}, key)
+        only = offered[0] if len(offered) == 1 else ""
+        model = self._answer("Model", flag, chosen.model or only)
+        chosen = replace(chosen, given=chosen.given | {"model": model})
+        if problem:
+            return chosen, True
+        try:
+            chosen = _ask(trial.tested, chosen)
+        except Invalid as refusal:
+            return chosen, not self._enters_again(chosen, str(refusal))
+        output.remark(f"{chosen.model} answers.")
+        return chosen, True
+
+    def _enters_again(self, chosen: Provider, problem: str) -> bool:
+        problem = problem.removesuffix(chosen.key_advice)  # which is for a running server
+        if not self._asks:
+            raise Failure(f"{problem.rstrip('.')}. Nothing was saved.")
+        output.error(problem)
+        return typer.confirm("Enter it again? (No keeps it, untested.)", default=True)
 
     def port(self, flag: int | None) -> dict[str, str]:
         def free(said: str) -> str:
+            if not (said.strip().isdecimal() and 0 < int(said) < 65536):
+                raise Invalid("A port is a number from 1 to 65535.")
             wanted = self._with(port_gateway=said.strip())
             if not is_running(wanted.data_dir):
                 process.listen(wanted).close()

@@ -36,8 +36,12 @@ def setup(
     key = inputs.read_text(key_file) if key_file else None
     settings = serving.settings_from(folder)
     interview = Interview(settings, asks)
-    answers = interview.provider(provider, url, model, key)
-    answers |= interview.port(port) | interview.admin(admin)
+    try:
+        answers = interview.provider(provider, url, model, key)
+        answers |= interview.port(port) | interview.admin(admin)
+    except typer.Abort:
+        output.remark("")  # the cursor is still behind the question
+        raise Failure("Stopped. Nothing was saved.") from None
     saving.save(folder, answers)
     for name, value in answers.items():
         if shell.get(name, "") not in ("", value):

@@ -29,9 +29,12 @@ def _plan_in(filename: str) -> Json:
 
 
 @project.command()
-def create(file: PlanFile, form: Format = None) -> None:
+def create(
+    file: PlanFile, idempotency_key: inputs.IdempotencyKey = None, form: Format = None
+) -> None:
     """Propose a project. Nothing runs until it is confirmed."""
-    created = rest.post("projects", body=_plan_in(file))
+    headers = inputs.key_header(idempotency_key)
+    created = rest.call("POST", ["projects"], _plan_in(file), headers=headers)
     views.show_project_state(created, form)
     if created["status"] == "planning":
         output.remark(f"Start it with `hiclaw project confirm {created['id']}`.")

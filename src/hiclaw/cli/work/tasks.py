@@ -41,9 +41,7 @@ def create(
     tokens: flags.Tokens = None,
     usd: flags.Usd = None,
     priority: flags.Priority = None,
-    idempotency_key: Annotated[
-        str | None, typer.Option(help="Repeating the command with this key makes no second task.")
-    ] = None,
+    idempotency_key: inputs.IdempotencyKey = None,
     files: task_files.Inputs = None,
     shares: flags.Shares = None,
     wait: Wait = False,
@@ -55,11 +53,7 @@ def create(
     """Give a task to a Worker or a Team."""
     folder, shown = _destination(outputs, form)
     patience = _patience(wait or folder is not None, timeout)
-    headers = {}
-    if idempotency_key is not None:
-        if not (idempotency_key.strip() and idempotency_key.isprintable()):
-            raise Failure("--idempotency-key must be one line of text, and not empty.")
-        headers["Idempotency-Key"] = idempotency_key.encode().decode("latin-1")
+    headers = inputs.key_header(idempotency_key)
     body = flags.new_task(ctx) | ({"uploads": task_files.send_inputs(files)} if files else {})
     created = rest.call("POST", ["tasks"], body, headers=headers)
     _report(created, shown, patience)

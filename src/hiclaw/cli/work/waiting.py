@@ -29,7 +29,10 @@ def until_it_ends(task: Json, patience: float, form: str | None) -> None:
             output.remark(shown)
         time.sleep(POLL_SECONDS)
         task = _fetch(task["id"], deadline)
-    views.show_task_state(task, form)
+    # The error below tells the rest.
+    brief = task | {"waitsFor": task["reason"]} if task["state"] == "blocked" else task
+    if not output.as_data(form, task):
+        output.say(views.task_state(brief))
     if task["state"] not in _ENDS:
         raise NotDone(
             TIMED_OUT, f"Timed out, but the task goes on: `hiclaw task wait {task['id']}`."
