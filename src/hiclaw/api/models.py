@@ -110,7 +110,9 @@ async def _answer(request: Request, dialect: Dialect) -> Response:
 def _desk_of(request: Request) -> Desk | None:
     """That of the turn whose step this call is."""
     desk: Desk | None = request.scope.get("state", {}).get("desk")
-    return desk if KEY in (bearer_token(request), request.headers.get("x-api-key")) else None
+    if desk and KEY in (bearer_token(request), request.headers.get("x-api-key")):
+        return desk
+    return None
 
 
 async def _holder(request: Request, caller: Caller) -> Account:
@@ -121,6 +123,7 @@ async def _holder(request: Request, caller: Caller) -> Account:
 
 
 def _refused(refusal: Refusal) -> Response:
+    refusal.__traceback__ = None  # or a cycle would hold the body until the collector runs
     # The gateway has done the retrying, so a client should only when it is told how long to wait.
     status, headers = refusal.status, {"x-should-retry": "false"}
     if isinstance(refusal, ProviderError | KeyBusy) and refusal.retry_after:
