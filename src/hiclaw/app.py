@@ -83,6 +83,7 @@ async def serve(settings: Settings, on_ready: Callable[[Ready], None]) -> None:
         stack.enter_context(process.own_data_folder(settings.data_dir))
         listener = stack.enter_context(process.listen(settings))
         stack.enter_context(traces.exporting(settings))
+        stack.enter_context(process.pacing_the_collector())
         private.write(settings.data_dir / "url", settings.local_url + "\n")
         cluster = await stack.enter_async_context(kube.entered(settings))
         sandboxes = await cluster.open_sandboxes()

@@ -1,7 +1,7 @@
 """HTTP connections, with the bounds that uvicorn lacks: on heads, number and unread replies."""
 
 import asyncio
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -11,6 +11,31 @@ MAX_CONNECTIONS = 4096
 MAX_PIPELINED = 64
 MAX_UNREAD_BYTES = 128 << 20
 LINGER_SECONDS = 2
+
+
+class ReplyWriter:
+    """Sends a reply's head with its body, if that follows at once. uvicorn would send twice."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop = transport, loop
+        self._head, self._begun = b"", False
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self._begun:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
+        else:
+            self._head, self._begun = data, True
+            self._loop.call_soon(self._flush)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
 
 
 class Connection(HttpToolsProtocol):
@@ -56,6 +81,8 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._unparsed, self._in_head = 0, False
         super().on_headers_complete()
+        if self.cycle and self.cycle.scope is self.scope:  # an upgrade has none of its own
+            self.cycle.transport = cast(asyncio.Transport, ReplyWriter(self.transport, self.loop))
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0

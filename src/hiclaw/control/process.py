@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import fcntl
+import gc
 import os
 import resource
 import signal
@@ -26,6 +27,7 @@ from hiclaw.telemetry import logs
 log = structlog.get_logger()
 Job = Coroutine[Any, Any, None]
 DRAIN_POLL_SECONDS = 0.1
+COLLECTOR_REST_SECONDS, COLLECTOR_REST_OBJECTS = 0.05, 20_000
 
 
 def prepare(settings: Settings) -> None:
@@ -35,6 +37,30 @@ def prepare(settings: Settings) -> None:
     # The ledger's thread gives up the interpreter at every statement, and waits this long for it.
     sys.setswitchinterval(0.0005)
     logs.configure(settings)
+
+
+@contextmanager
+def pacing_the_collector() -> Iterator[None]:
+    """Under load it would run every few requests, only to find that they are all still open.
+
+    A threshold that stayed high would let garbage with large bodies pile up on a quiet server.
+    """
+    loop, usual = asyncio.get_running_loop(), gc.get_threshold()
+
+    def rest(phase: str, _: object) -> None:
+        if phase == "stop":
+            gc.set_threshold(COLLECTOR_REST_OBJECTS)
+            # Any thread may have run it.
+            loop.call_soon_threadsafe(
+                loop.call_later, COLLECTOR_REST_SECONDS, gc.set_threshold, *usual
+            )
+
+    gc.callbacks.append(rest)
+    try:
+        yield
+    finally:
+        gc.callbacks.remove(rest)
+        gc.set_threshold(*usual)
 
 
 async def run_until_stopped(ledger: Ledger, *jobs: Job) -> None:
