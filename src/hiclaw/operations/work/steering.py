@@ -56,9 +56,8 @@ def resume(tx: Tx, actor: Actor, task_id: str, advice: str = "") -> Task:
         for needed, state in transitions.unmet(tx, task):
             if state not in OPEN:
                 tx.remove(Dependency, task=task.id, needs=needed)
-    if advice:
-        tell(tx, actor, task, advice)
-    elif task.reason in ("question", "stuck"):
+    _hand_back(tx, actor, task, advice)
+    if not advice and task.reason in ("question", "stuck"):
         tell(tx, actor, task, "Carry on as you think best.", in_room=False)
     for subtask in tx.find(Task, parent=task.id, state="blocked", reason="paused", order="seq"):
         transitions.unblock(tx, actor, subtask)
@@ -76,11 +75,21 @@ def retry(tx: Tx, actor: Actor, task_id: str, advice: str = "") -> Task:
             )
         )
     _require_assignee(tx, task)
-    if advice:
-        tell(tx, actor, task, advice)
+    _hand_back(tx, actor, task, advice)
     task = transitions.restart(tx, actor, _with_new_attempts(tx, actor, task))
     _free_dependants(tx, actor, task)
     return task
+
+
+def _hand_back(tx: Tx, actor: Actor, task: Task, advice: str) -> None:
+    """Between agents this is a hand-off, which a room must show even if it has no words."""
+    if advice:
+        tell(tx, actor, task, advice)
+    elif actor.account.is_agent:
+        body = phrase("{name} hands {task} back.", name=actor.name, task=reports.label(task))
+        messages.notice(
+            tx, task.work_room, body, to=task.assignee, task=task.id, priority=messages.NORMAL
+        )
 
 
 def accept(tx: Tx, actor: Actor, task_id: str, note: str = "") -> Task:
