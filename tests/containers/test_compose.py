@@ -7,7 +7,7 @@ import httpx2
 import pytest
 import yaml
 
-from tests.support.server import Api, clean_environment, eventually, free_port
+from tests.support.server import HICLAW, Api, clean_environment, eventually, free_port
 
 ROOT = Path(__file__).parents[2]
 REQUEST = "hire a Python developer and have them write a CSV de-duplicator with tests"
@@ -27,9 +27,9 @@ def compose(engine, tmp_path):
     env = clean_environment() | {"DOCKER_HOST": f"unix://{engine}"}
     env["HICLAW_PORT_GATEWAY"] = str(port)
 
-    def compose(*arguments):
+    def compose(*arguments, text=True):
         command = ["docker-compose", "-p", "hiclaw-test", "-f", file, *arguments]
-        ran = subprocess.run(command, env=env, capture_output=True, text=True)
+        ran = subprocess.run(command, env=env, capture_output=True, text=text)
         assert ran.returncode == 0, ran.stdout + ran.stderr
         return ran.stdout
 
@@ -50,7 +50,7 @@ def start(compose):
     eventually(is_ready, 60, 0.2)
 
 
-def test_a_checked_task_is_done_in_the_container_and_outlives_it(compose):
+def test_a_checked_task_is_done_in_the_container_and_outlives_it(compose, tmp_path):
     start(compose)
     assert "Password:" in compose("logs")
     assert compose("exec", "-T", "hiclaw", "id", "-u") == "10001\n"
@@ -59,6 +59,9 @@ def test_a_checked_task_is_done_in_the_container_and_outlives_it(compose):
     api.say("manager", REQUEST)
     task = eventually(lambda: api.get("/tasks")["tasks"], 60)[0]["id"]
     assert api.wait_task(task, "done", timeout=90)["verified"] == "checked"
+    backup = tmp_path / "hiclaw.tar.gz"
+    backup.write_bytes(compose("exec", "-T", "hiclaw", "hiclaw", "backup", "-", text=False))
+    subprocess.run([HICLAW, "restore", "--check", backup], env=clean_environment(), check=True)
     compose("down")
     start(compose)
     assert api.task(task)["state"] == "done"
