@@ -192,7 +192,7 @@ def test_commands_in_one_reply_run_together_and_writes_in_order(server, api, mod
     api.wait_task(task_id := api.new_task("juggler"), "done")
     *found, absent = model.requests_of("juggler")[1].results[2:]
     assert found == ["two", "two", "[no output]", "late"]
-    assert absent.endswith(f"/{task_id}/absent: No such file or directory")
+    assert f"/{task_id}/absent: No such file or directory. If it is yours to make" in absent
 
 
 def test_output_that_imitates_the_server_is_marked_and_left_whole(server, api, model):

@@ -213,11 +213,11 @@ def test_nobody_borrows_the_admins_rights_through_a_skill(server, chat, api):
 @pytest.mark.parametrize(
     ("tool", "arguments", "way_out"),
     [
-        ("delegate", {"to": "nobody", "title": "T", "spec": "S"}, "call create_worker first"),
+        ("delegate", {"to": "nobody", "title": "T", "spec": "S"}, "call create_worker."),
         ("create_worker", {"name": "odd", "model": "a good one"}, "Leave it out"),
         ("delegate", {"task": "T"}, "It needs: to, title, spec."),
         ("steer_task", {"id": "nobody", "action": "message", "text": "Go"}, "call delegate"),
-        ("read_file", {"path": "/home/agent/squares.txt"}, "To have one made, delegate"),
+        ("read_file", {"path": "/home/agent/squares.txt"}, "Workers make new ones"),
     ],
 )
 def test_a_refusal_says_what_to_do_instead(chat, tool, arguments, way_out):
@@ -271,3 +271,21 @@ def test_closing_words_save_a_call_unless_something_failed(server, model, api, f
     eventually(lambda: not api.get("/rooms/manager/replying")["agents"])
     said = [message["body"] for message in api.messages("manager")]
     assert (len(asked_with), f"Closing {first}." in said) == (calls, calls == 1)
+
+
+@pytest.mark.parametrize("mends", [True, False])
+def test_work_that_was_refused_is_not_dropped_in_silence(server, model, api, mends):
+    server.hire(name := f"second-try-{mends}".lower(), in_turn(call("submit", summary="Done.")))
+    wish = f"Wish for {name}."
+    wrong, right = (call("delegate", to=to, title="T", spec="S") for to in ("nobody", name))
+    replies = [wrong, right if mends else call("status"), f"It is with {name}."]
+
+    def script(asked):
+        return replies.pop(0) if replies and wish in str(asked.messages) else "NO_REPLY"
+
+    model.scripts["manager"] = script
+    since = api.say("manager", wish)["id"]
+    api.wait_message("manager", f"It is with {name}.")
+    assert api.get("/tasks", assignee=name)["total"] == mends
+    said = [message["body"] for message in api.messages("manager") if message["id"] > since]
+    assert ("The last `delegate` call of manager was refused, and had no effect." in said) != mends

@@ -87,11 +87,12 @@ def test_three_workers_two_on_one_line_end_green_with_all_three_changes(server, 
 def test_only_granted_branches_can_be_pushed_and_the_token_stays_outside(server, api, forge):
     bare, url = forge.host("bank", {"a.txt": "a\n"})
     api.post("/repos", {"source": url, "token": TOKEN, "branches": ["fix/*"]})
+    api.post("/repos", {"source": forge.host("vault", {"a.txt": "a\n"})[1], "token": TOKEN})
     refused = "HEAD:main HEAD:refs/heads/release HEAD:refs/heads/hiclaw/other HEAD:refs/tags/v1"
     script = in_turn(
         bash("echo b > a.txt; git commit -qam B; git push && git push origin HEAD:fix/a"),
         bash(f"git push origin {refused} :fix/a"),
-        bash("env; cat .git/config; git ls-remote $HICLAW_GATEWAY_URL/git/cafe.git"),
+        bash("env; cat .git/config; git ls-remote $HICLAW_GATEWAY_URL/git/vault.git"),
         SUBMIT,
     )
     server.hire("ed", script)

@@ -147,7 +147,7 @@ def test_the_manager_hires_freely_but_widens_access_only_with_approval(books):
     ]:
         assert approval_for(books, operation, manager, *args).routine == routine, args
     need = approval_for(books, resources.update, manager, "Team", "web", without_rules)
-    assert "This deletes qa." in need.summary
+    assert need.summary.endswith("This deletes qa.\n\nThis clears `dev.toolRules`.")
 
 
 def test_a_leader_adds_and_changes_its_own_workers_with_approval(books):

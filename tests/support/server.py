@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx2
@@ -20,6 +20,7 @@ from tests.support.stored import ledger_bytes
 PROVIDER_KEY = "sk-test-provider-key-5c1d7e90"
 HICLAW = str(Path(sys.executable).with_name("hiclaw"))
 
+_untried_ports = iter(range(21000, 30000))
 _loop = asyncio.new_event_loop()
 threading.Thread(target=_loop.run_forever, daemon=True).start()
 
@@ -39,8 +40,17 @@ def eventually(probe, timeout=30, interval=0.02):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below those that the kernel gives out, and claimed among test processes until this one ends.
+
+    So nothing takes it before its server starts, or while that is down.
+    """
+    for port in _untried_ports:
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as claim:
+            claim.bind(f"\0hiclaw-tests-{port}")
+            socket.create_server(("127.0.0.1", port)).close()
+            claim.detach()  # stays open
+            return port
+    raise AssertionError("no port is left")
 
 
 def clean_environment():

@@ -1,7 +1,9 @@
 """Carrying out the tool calls of one reply."""
 
 import asyncio
+import errno
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -42,6 +44,7 @@ _INTERRUPTED = (
     "its changes to files were not saved."
 )
 _READ_ONLY_HINT = "\n[server] Inputs are read-only, and so are copies of them until `chmod -R u+w`."
+_MISSING_HINT = ". If it is yours to make, call write."
 _AFTER_FAILURE = "Not run, because an earlier call in this reply failed."
 
 
@@ -185,7 +188,8 @@ class Calls:
         except GuestError as error:
             path = getattr(arguments, "path", "")
             where = f" on {text.one_line(self._workspace.resolve(path), 300)}" if path else ""
-            outcome = Outcome(call, f"{tool.name} failed{where}: {error}", True)
+            hint = _MISSING_HINT * (bool(path) and str(error) == os.strerror(errno.ENOENT))
+            outcome = Outcome(call, f"{tool.name} failed{where}: {error}{hint}", True)
         if tool is not hands.read and "Permission denied" in outcome.output:
             outcome.output += _READ_ONLY_HINT
         return outcome
@@ -325,5 +329,5 @@ def _await_approval(tx: Tx, actor: Actor, call: Call, need: NeedsApproval) -> Ou
         return Outcome(call, f"Refused: {refusal}", True)
     if approval.state == "used":
         return Outcome(call, "Done.")
-    waits = f"Not done yet: the server has asked a person to `/approve {approval.id}`."
+    waits = f"{turns.NOT_YET}: the server has asked a person to `/approve {approval.id}`."
     return Outcome(call, f"{waits} You will be told their answer; do not ask again.", True)

@@ -101,7 +101,7 @@ class Status(Arguments):
 
 @contextmanager
 def _if_missing(way_out: str) -> Iterator[None]:
-    """A weak model tries again only if the refusal says what to try."""
+    """A weak model tries whatever the refusal names last, so name only the next step."""
     try:
         yield
     except (Invalid, NotFound) as refusal:
@@ -127,7 +127,7 @@ def _id_of(tx: Tx, actor: Actor, name: str) -> str:
 def delegate(tx: Tx, actor: Actor, args: Delegate) -> str:
     """Give a task to a Worker or Team. The result is reported without your asking."""
     to = args.to if directory.lookup(tx, args.to) else as_name(args.to)
-    with _if_missing("To hire one, call create_worker first; then delegate again."):
+    with _if_missing("To hire one, call create_worker."):
         assignee = directory.assignee(tx, actor, to)
     request = args.as_request() | {"assignee": to}
     if args.depends_on:
@@ -187,10 +187,12 @@ def _steer(tx: Tx, actor: Actor, args: Steer) -> str:
                 steering.tell(tx, actor, task, args.text)
         case "amend":
             changes = {"spec": args.text or None, "checks": args.checks, "priority": args.priority}
-            amendment = Amendment.parse(changes | {"inputs": args.inputs})
+            amendment = Amendment.parse(changes | {"inputs": args.inputs or None})
             task = steering.amend(tx, actor, args.id, amendment)
             changed = ", ".join(amendment.given()) or "nothing"
-            return f"Replaced {changed} of {task.id}, which is {task.state}."
+            onward = {"blocked": " To go on, resume it.", "failed": " To go on, retry it."}
+            replaced = f"Replaced {changed} of {task.id}, which is {task.state}."
+            return replaced + onward.get(task.state, "")
     return f"{task.id} is {task.state}."
 
 
@@ -217,7 +219,7 @@ def status(tx: Tx, actor: Actor, args: Status) -> str:
 @LedgerTool
 def read_file(tx: Tx, actor: Actor, args: hands.Read) -> str:
     """Read a text file that is attached, or stored as shared/tasks/<id>/report.md is."""
-    with _if_missing("This reads stored files, by their whole path. To have one made, delegate."):
+    with _if_missing("This reads stored files, by their whole path. Workers make new ones."):
         file = file_access.fetch(tx, actor, args.path.removeprefix(f"{keys.SANDBOX_ROOT}/"))
     content = file.content or tx.bodies.read(file.hash, hands.MAX_TEXT_BYTES)
     return text.disowned(hands.page(content, args))

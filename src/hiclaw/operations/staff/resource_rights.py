@@ -54,8 +54,20 @@ def authorise(tx: Tx, actor: Actor, document: Document) -> None:
     )
     if dropped := specs.inline_members(before).keys() - specs.inline_members(document.spec).keys():
         summary += phrase("\n\nThis deletes {names}.", names=", ".join(sorted(dropped)))
+    if lost := _lost_fields(before, document.spec):
+        summary += phrase("\n\nThis clears {fields}.", fields=", ".join(map(text.code, lost)))
     arguments = {"kind": kind, "name": name, "spec": document.spec, "before": before}
     raise NeedsApproval("put", arguments, summary, routine=harmless)
+
+
+def _lost_fields(before: Json, after: Json) -> list[str]:
+    """The new values do not show what is no longer there, such as a member's `toolRules`."""
+    former = specs.inline_members(before)
+    return [key for key in before if before[key] and key not in after] + [
+        f"{name}.{key}"
+        for name, member in specs.inline_members(after).items()
+        for key in _lost_fields(former.get(name, {}), member)
+    ]
 
 
 def _is_harmless(before: Json, after: Json) -> bool:

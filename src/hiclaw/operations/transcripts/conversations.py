@@ -105,7 +105,7 @@ def end_turn(tx: Tx, conversation: Conversation, why: str = "The turn ended firs
     )
     tx.signal("work", conversation.agent, "room" if due else "")
     if conversation.kind == "room":
-        note(tx, conversation, compact=None)
+        note(tx, conversation, compact=None, refused=None)
     if conversation.kind == "room" and (conversation.in_turn or conversation.due):
         agent = access.acting_alone(directory.account(tx, conversation.agent))
         actor = replace(agent, person=directory.account(tx, conversation.person))

@@ -20,6 +20,8 @@ from hiclaw.operations.work import hand_in, leases, transitions
 PROGRESS_LINES = 8
 MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
 SILENCE = ("", "NO_REPLY", "HEARTBEAT_OK")
+NOT_YET = "Not done yet"  # how the result of a call that awaits approval begins
+_HAND_OUTS = ("delegate", "create_project", "steer_task")
 
 Failure = Literal["provider", "outage", "budget", "stuck"]
 
@@ -116,23 +118,35 @@ def record_reply(tx: Tx, lease: Lease, reply: Reply, addressed: bool, doing: lis
         _speak(tx, actor, conversation, words)
     if doing:
         _show_progress(tx, actor, conversation, doing)
+    if "refused" in conversation.context and any(call.name in _HAND_OUTS for call in reply.calls):
+        conversations.note(tx, tx.one(Conversation, id=conversation.id), refused=None)
     if reply.calls:
         return True
     if conversation.kind == "room":
-        if reply.cut_off or (addressed and not reply.text.strip()):
-            problem = (
-                phrase(
-                    "The reply of {name}'s model was cut off at its output limit.", name=actor.name
-                )
-                if reply.cut_off
-                else phrase("The reply of {name}'s model was empty.", name=actor.name)
-            )
-            messages.notice(tx, conversation.room, problem, reader=conversation.person)
-        conversations.end_turn(tx, tx.one(Conversation, id=conversation.id))
-        if asked := conversation.context.get("compact"):
-            compacting.schedule(tx, tx.one(Conversation, id=conversation.id), asked["instructions"])
+        _end_chat_turn(tx, tx.one(Conversation, id=conversation.id), reply, addressed)
         return False
     return _after_silence(tx, actor, conversation)
+
+
+def _end_chat_turn(tx: Tx, conversation: Conversation, reply: Reply, addressed: bool) -> None:
+    """Whatever the model says, work that it failed to hand out is not dropped in silence."""
+    name, refused = conversation.agent, conversation.context.get("refused")
+    problem = ""
+    if refused:
+        problem = phrase(
+            "The last {tool} call of {name} was refused, and had no effect.",
+            tool=text.code(refused),
+            name=name,
+        )
+    elif reply.cut_off:
+        problem = phrase("The reply of {name}'s model was cut off at its output limit.", name=name)
+    elif addressed and not reply.text.strip():
+        problem = phrase("The reply of {name}'s model was empty.", name=name)
+    if problem:
+        messages.notice(tx, conversation.room, problem, reader=conversation.person)
+    conversations.end_turn(tx, tx.one(Conversation, id=conversation.id))
+    if asked := conversation.context.get("compact"):
+        compacting.schedule(tx, tx.one(Conversation, id=conversation.id), asked["instructions"])
 
 
 def _speak(tx: Tx, actor: Actor, conversation: Conversation, words: str) -> None:
@@ -214,6 +228,9 @@ def record_result(
     if not conversation.in_turn:
         return
     conversation = tx.change(conversation, recent_calls=recent)
+    was_refused = failed and not output.startswith(NOT_YET)
+    if was_refused and call.name in _HAND_OUTS and conversation.kind == "room":
+        conversation = conversations.note(tx, conversation, refused=call.name)
     if repeats >= guards.MAX_REPEATS:
         tx.log(SERVER, "guard.repeated_call", conversation.agent, task=conversation.task)
         problem = phrase(
