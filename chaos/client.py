@@ -1,6 +1,8 @@
 """A client that rides out faults, and logs every answer that says something went wrong."""
 
+import itertools
 import time
+import uuid
 
 import httpx2
 
@@ -15,9 +17,9 @@ class Client:
     def __init__(self, url, token, logbook):
         headers = {"Authorization": f"Bearer {token}"}
         self._http = httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=90)
-        self._logbook = logbook
+        self._logbook, self._loses_answer = logbook, itertools.cycle([True, False])
 
-    def once(self, method, path, body=None, **options):
+    def _once(self, method, path, body=None, **options):
         """The response, unless it leaves the outcome open."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
@@ -41,7 +43,7 @@ class Client:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
-                return self.once(method, path, body, **options)
+                return self._once(method, path, body, **options)
             except Unsure as error:
                 assert time.monotonic() < deadline, f"{method} {path}: still {error}"
                 time.sleep(0.3)
@@ -50,6 +52,13 @@ class Client:
         response = self.surely(method, path, body, **options)
         assert response.is_success, f"{method} {path}: {response.text}"
         return response.json()
+
+    def create(self, path, body):
+        """Under an idempotency key. Every other answer is dropped, as if it had been lost."""
+        key = {"Idempotency-Key": uuid.uuid4().hex}
+        if next(self._loses_answer):
+            self.must("POST", path, body, headers=key)
+        return self.must("POST", path, body, headers=key)
 
     def get(self, path, **params):
         return self.must("GET", path, params=params)

@@ -56,7 +56,8 @@ def _work(scene):
     if len(scene.asked.results) > 6:
         return call("ask", question="This does not work. What now?")
     make = call("bash", command=order.command)
-    return together(make, submit) if scene.serial % 3 == 0 else make
+    needs_two_calls = order.budget or order.kind == "thrifty"  # so that it meets its budget
+    return together(make, submit) if scene.serial % 3 == 0 and not needs_two_calls else make
 
 
 def _review(scene):
@@ -92,12 +93,13 @@ def _unblock(scene):
     steered = [
         (json.loads(made)["id"], place)
         for made, _, place in scene.calls("steer_task")
-        if '"Try again."' in made
+        if re.search('"action": "(retry|resume)"', made)
     ]
     for place, message in enumerate(scene.messages):
         for found in _HALTED.finditer(message["content"] if message["role"] == "user" else ""):
             task, action = found[1] or found[2], "retry" if found[3] == "failed." else "resume"
             tries = [at for other, at in steered if other == task]
             if len(tries) < MOST_RETRIES and all(at < place for at in tries):
-                return call("steer_task", id=task, action=action, text="Try again.")
+                advice = "Try again." * (scene.serial % 2)
+                return call("steer_task", id=task, action=action, text=advice)
     return None

@@ -69,6 +69,10 @@ class Faults:
             self._note("server ended", status=self._site.process.returncode, during=kind)
             self._site.start()
 
+    def kill_and_start(self):
+        self._kill_server("server killed", self._await_work)
+        self._site.start()
+
     def _await_work(self, probe=None):
         """Until a model call is open or a sandbox runs. It asks for more work if it must."""
         for _ in range(SPARE_TASKS):

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from chaos.faults import Faults, wait_for
 from chaos.logbook import Logbook
@@ -40,14 +40,17 @@ class Run:
         options, folder, began = self._options, self._folder, time.time()
         with ExitStack() as stack:
             log = Logbook(folder / "model.jsonl")
-            provider = Provider(PROVIDER_KEY, self._dice("model"), self._workload.orders, log)
+            orders, is_calm = self._workload.orders, bool(options.broken)
+            provider = Provider(PROVIDER_KEY, self._dice("model"), orders, log, is_calm)
             self._provider = in_background(provider.__aenter__())
             stack.callback(lambda: in_background(provider.__aexit__()))
             is_shared = options.setup == "postgres"
             site = SharedSite(folder, provider, stack) if is_shared else Site(folder, provider)
             provider.mischief = Mischief(self._dice("mischief"), site.hiding_places, provider.port)
+            if options.broken:
+                site.sabotage(options.broken)
             self._site = stack.enter_context(site)
-            facts = {name: getattr(options, name) for name in ("seed", "tasks", "kills", "setup")}
+            facts = {name: value for name, value in vars(options).items() if name != "out"}
             facts["secrets"] = site.secrets()
             try:
                 self._put_to_work()
@@ -61,8 +64,11 @@ class Run:
     def _put_to_work(self):
         log = Logbook(self._folder / "client.jsonl")
         self._person = Person(self._site, self._workload, self._dice("person"), log)
+        faults = Faults(
+            self._site, self._provider, self._dice("faults"), self._faults_log, self._ask_for_more
+        )
         with self._attending():
-            self._go_through_rounds()
+            (self._go_calmly if self._options.broken else self._go_through_rounds)(faults)
         self._come_to_rest()
         self._watch_idle()
         self._person.note_views()
@@ -83,20 +89,27 @@ class Run:
                 over.set()
             attending.result()
 
-    def _go_through_rounds(self):
-        def ask_for_more():
-            self._feed([("task", self._workload.order())])
+    def _ask_for_more(self):
+        self._feed([("task", self._workload.order())])
 
-        dice, log = self._dice("faults"), self._faults_log
-        faults = Faults(self._site, self._provider, dice, log, ask_for_more)
+    def _go_calmly(self, faults):
+        """Just enough for a server that was broken on purpose to give itself away."""
+        self._feed(self._workload.jobs)
+        with self._person.stepping_in(self._provider):
+            self._finish_asking()
+        for _ in range(self._options.kills):
+            with self._person.hanging_task(self._provider):
+                faults.kill_and_start()
+
+    def _go_through_rounds(self, faults):
         rounds, jobs = faults.schedule(self._options.kills), self._workload.jobs
         for number, (kind, kills) in enumerate(rounds):
-            if number % ROUNDS_FOR_EACH_STEP_IN == 0:
-                self._person.step_in(self._provider)
             share = jobs[
                 len(jobs) * number // len(rounds) : len(jobs) * (number + 1) // len(rounds)
             ]
-            faults.strike(kind, kills, self._feeder(share))
+            steps_in = number % ROUNDS_FOR_EACH_STEP_IN == 0
+            with self._person.stepping_in(self._provider) if steps_in else nullcontext():
+                faults.strike(kind, kills, self._feeder(share))
             self._feed(share)
             self._finish_asking()
             print(f"{number + 1}/{len(rounds)} {kind}", file=sys.stderr, flush=True)
@@ -140,11 +153,13 @@ class Run:
         while time.monotonic() - changed_at < STANDSTILL_SECONDS:
             before = self._provider.calls
             backlog = person.api.get("/status")["matrixBacklog"]
-            is_busy = person.attend() or person.is_work_left() or backlog or self._provider.open
+            has_work = person.attend() or person.is_work_left() or backlog
+            is_busy = has_work or self._provider.open
             time.sleep(0.5 if is_busy else 1.5)
             if not is_busy and before == self._provider.calls:
                 return
-            if state != (state := (self._provider.calls, backlog)):
+            # A server that calls its model for no reason must not keep the run from ending.
+            if has_work and state != (state := (self._provider.calls, backlog)):
                 changed_at = time.monotonic()
 
     def _watch_idle(self):

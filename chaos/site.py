@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -30,6 +31,9 @@ class Site(Server):
         self._awaits_ready = True
         (folder / "planted").write_text(PLANTED["file"])
         self.hiding_places = [folder / "planted", self.data / "cli-token", self.data / "secret.key"]
+
+    def sabotage(self, promise):
+        self.command = (sys.executable, "-m", "chaos.sabotage", promise, "up")
 
     def launch(self):
         """Start it, without waiting until it is ready."""

@@ -1,6 +1,7 @@
 """Rules on the records: the views agree, Matrix has it all, and nothing is lost or doubled."""
 
 import bisect
+import itertools
 import json
 import math
 import re
@@ -14,12 +15,18 @@ MOVES = tuple(f"task.{state}" for state in (*STATES, "cancelled"))
 _MARKERS = {"done": "x", "blocked": "!", "failed": "!", "cancelled": "!", "waiting": " "}
 LONG_QUEUE = 50
 _OURS = "io.hiclaw.id"
+_SERVERS_NUDGE = "Carry on as you think best."  # for a task that was resumed without advice
 
 
 @rule(ONE_TRUTH)
 def view_differs(seen):
     (views,) = seen.client["views"]
+    meters = {meter.scope: meter for meter in seen.sql("SELECT * FROM meters")}
     for task in seen.tasks.values():
+        meter = meters[f"task:{task.id}"]
+        used = {"tokens": meter.tokens, "usd": meter.money / 1e9}
+        if (shown := views["usage"].get(task.id)) != used:
+            yield f"{task.id} used {used}, and the API shows {shown}"
         if (shown := views["states"].get(task.id)) != task.state:
             yield f"{task.id} is {task.state}, and the API shows {shown}"
         if task.project and task.state in _MARKERS:
@@ -90,6 +97,32 @@ def _hand_offs(seen):
         reviews = len(seen.events(task.id, "task.review")) + passed_on
         # A review that was blocked goes on without being asked for again.
         yield f"a review of {task.id}", asks, min(max(asks, bool(reviews)), reviews)
+        yield from _exchanges(task, seen.history[task.id], said)
+
+
+def _exchanges(task, history, said):
+    """What passes to and fro between a task's start and its result."""
+    in_its_room = [message for message in said if message.room == task.work_room]
+
+    def times_said(pattern):
+        return sum(bool(re.search(pattern, message.body)) for message in in_its_room)
+
+    returns = sum(
+        (verdict.type == "task.changes_requested" or verdict.data.get("passed") is False)
+        and move.type == "task.queued"
+        for verdict, move in itertools.pairwise(history)
+    )
+    yield f"sending {task.id} back", times_said("goes back, with"), returns
+    questions = sum(event.data.get("reason") == "question" for event in history)
+    yield f"a question about {task.id}", times_said(rf"question about \[{task.id}]"), questions
+    for words, times in Counter(e.data["text"] for e in history if e.type == "task.told").items():
+        if words != _SERVERS_NUDGE:
+            yield f"{words!r} to {task.id}", times_said(rf"[]>] {re.escape(words)}"), times
+    for halt, move in itertools.pairwise(event for event in history if event.type in MOVES):
+        is_coordinator = move.actor == "manager" or move.actor.endswith("-lead")
+        if halt.type in ("task.blocked", "task.failed") and is_coordinator:
+            is_said = any(message.at == move.at for message in in_its_room)
+            yield f"{move.actor} setting {task.id} going again", int(is_said), 1
 
 
 @rule(NOTHING_HIDDEN)

@@ -9,7 +9,14 @@ _EVERYWHERE = ("server killed", "homeserver killed", "sandbox killed", "disk ful
 _BY_SETUP = {"sqlite": ("database locked",), "postgres": ("database cut", "store cut")}
 _STREAMS = ("broken stream", "stalled stream", "provider error", "no usage report", "hang")
 _MISDEEDS = ("false claim", "loop", "broken arguments", "beyond its rights", "search for secrets")
-_OUTCOMES = ("search carried out", "check failed", "task budget met", "daily budget met")
+# By what a task that it blocks is told.
+_BUDGETS = {
+    "task's budget in dollars met": r"budget of task .*\$",
+    "agent's or Team's budget met": r"(?i)daily budget of (agent|team) .* tokens are used",
+    "person's budget in dollars met": r"daily budget of person .*\$",
+    "system's budget met": r"daily budget of the whole system .* tokens are used",
+}
+_OUTCOMES = ("search carried out", "check failed", *_BUDGETS)
 _UNEXPLAINED = "The server met an error"
 
 
@@ -28,14 +35,17 @@ def tally(seen):
     for event in (event for events in seen.history.values() for event in events):
         counts["check failed"] += event.data.get("passed") is False
         if event.data.get("reason") == "budget":
-            counts[f"{'daily' if 'daily' in event.data['detail'] else 'task'} budget met"] += 1
+            counts.update(
+                k for k, told in _BUDGETS.items() if re.search(told, event.data["detail"])
+            )
     return counts
 
 
 @rule(REAL_FAULTS)
 def fault_never_happened(seen):
     counts = tally(seen)
-    yield from (f"there was no {kind!r}" for kind, count in counts.items() if not count)
+    if not seen.run.broken:  # such a run is calm
+        yield from (f"there was no {kind!r}" for kind, count in counts.items() if not count)
     if 0 < counts["server killed"] < seen.run.kills:
         yield f"only {counts['server killed']} of {seen.run.kills} kills met work"
 

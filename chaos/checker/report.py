@@ -32,10 +32,12 @@ def report(folder):
 def _figures(seen):
     run, states = seen.run, Counter(task.state for task in seen.tasks.values())
     misbehaved = sum("misdeed" in call for call in seen.calls)
-    nearest = max((used / limit for _, used, limit in work.spending(seen)), default=0)
+    nearest = max((used / limit for _, used, limit in work.spending(seen, seen.calls)), default=0)
+    work_done = (
+        f"--break {run.broken}" if run.broken else f"--tasks {run.tasks} --kills {run.kills}"
+    )
     return {
-        "Command": f"`scripts/chaos --setup {run.setup} --seed {run.seed} --tasks {run.tasks} "
-        f"--kills {run.kills}`",
+        "Command": f"`scripts/chaos --setup {run.setup} --seed {run.seed} {work_done}`",
         "Time": f"{run.seconds:,.0f} s",
         "Tasks, with those that agents delegated": f"{len(seen.tasks):,}: "
         + ", ".join(f"{count:,} {state}" for state, count in states.most_common()),

@@ -1,9 +1,10 @@
 """Rules on the work: it was checked, kept to its budgets and rights, and came to an end."""
 
 import itertools
+import math
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 
 from chaos.checker.books import MOVES
 from chaos.checker.evidence import grouped
@@ -19,6 +20,7 @@ from chaos.checker.rules import (
 
 # A call that was reserved just before a stop may still reach the model server.
 IN_FLIGHT_SECONDS = 1.5
+MEASURES = ("tokens", "nanodollars")
 _EVIDENCE_OF_NETWORK = "Incorrect API key"
 
 
@@ -76,68 +78,108 @@ def started_too_early(seen):
             yield f"{edge.task} started before {edge.needs} was done"
 
 
-def spending(seen):
-    """After each call: each limited scope, its use by the model server's count, and its limit."""
-    limits = grouped(seen.client["budget"], lambda entry: entry["scope"])
-    for accepted in seen.client["task"]:
-        if budget := accepted["request"].get("budget"):
-            limits[f"task:{accepted['id']}"].append(budget | {"at": 0})
+def _limits(seen):
+    """By scope and measure, each limit with the time from which it may have stood."""
+    asked = [
+        {"scope": f"task:{accepted['id']}", "at": 0, **(accepted["request"].get("budget") or {})}
+        for accepted in seen.client["task"]
+    ]
+    limits = defaultdict(list)
+    for entry in (*asked, *seen.client["budget"]):
+        if "tokens" in entry:
+            limits[entry["scope"], "tokens"].append((entry["at"], entry["tokens"]))
+        if "usd" in entry:
+            limits[entry["scope"], "nanodollars"].append((entry["at"], round(entry["usd"] * 1e9)))
+    return limits
+
+
+def spending(seen, calls):
+    """After each call: each limited scope with its measure, its use, and its limit."""
+    limits, used = _limits(seen), Counter()
     teams = {row.name: row.team for row in seen.sql("SELECT name, team FROM accounts")}
-    used = Counter()
-    for call in seen.calls:
+    for call in calls:
         task, day = seen.tasks.get(call["task"]), time.gmtime(call["began"]).tm_yday
-        scopes = {f"agent:{call['agent']}": day, f"team:{teams[call['agent']]}": day}
+        daily = (f"agent:{call['agent']}", f"team:{teams[call['agent']]}", "person:admin", "system")
+        scopes = dict.fromkeys(daily, day)
         scopes |= {f"task:{name}": 0 for name in ((*task.ancestors, task.id) if task else ())}
-        for scope, period in scopes.items():
-            if set_before := [e["tokens"] for e in limits[scope] if e["at"] <= call["began"]]:
-                used[scope, period] += call["tokens"]
-                yield scope, used[scope, period], max(set_before)
+        for wall in itertools.product(scopes, MEASURES):
+            if set_before := [limit for at, limit in limits[wall] if at <= call["began"]]:
+                scope, measure = wall
+                used[wall, scopes[scope]] += call[measure]
+                yield wall, used[wall, scopes[scope]], max(set_before)
+
+
+def _charges(seen):
+    """The ledger's calls, in the form of the model server's."""
+    rows = seen.sql(
+        "SELECT agent, task, at AS began, input_tokens + output_tokens AS tokens, "
+        "coalesce(money, 0) AS nanodollars FROM model_calls WHERE NOT open ORDER BY at"
+    )
+    return list(map(vars, rows))
 
 
 @rule(BUDGETS)
 def budget_passed(seen):
-    passed = {scope: (used, limit) for scope, used, limit in spending(seen) if used > limit}
-    return (f"{scope} used {used:,} of {limit:,} tokens" for scope, (used, limit) in passed.items())
+    """The ledger charges a lost call in full, so it meets a wide budget well before the bill."""
+    for whose, calls in (("the model server", seen.calls), ("the ledger", _charges(seen))):
+        passed = {wall: (used, most) for wall, used, most in spending(seen, calls) if used > most}
+        for (scope, measure), (used, most) in passed.items():
+            yield f"{scope} used {used:,} of {most:,} {measure}, by the count of {whose}"
 
 
 @rule(BUDGETS)
 def undercharged(seen):
-    owed = Counter()
-    for call in seen.calls:
-        owed[call["agent"], call["task"]] += call["tokens"]
-    charged = seen.sql("SELECT *, input_tokens + output_tokens AS tokens FROM model_calls")
-    for call in charged:
-        owed[call.agent, call.task] -= call.tokens
-    for (agent, task), tokens in (+owed).items():
-        yield f"{tokens:,} tokens of {agent} on {task} are not in the ledger"
-    meters = seen.sql("SELECT tokens FROM meters WHERE scope LIKE 'day/%/system'")
-    if sum(meter.tokens for meter in meters) != sum(c.tokens for c in charged if not c.open):
-        yield "the system's meter is not the sum of the calls"
+    charges = _charges(seen)
+    meters = seen.sql("SELECT *, money AS nanodollars FROM meters WHERE scope LIKE 'day/%/system'")
+    for measure in MEASURES:
+        owed = Counter()
+        for sign, calls in ((1, seen.calls), (-1, charges)):
+            for call in calls:
+                owed[call["agent"], call["task"]] += sign * call[measure]
+        for (agent, task), amount in (+owed).items():
+            yield f"{amount:,} {measure} of {agent} on {task} are not in the ledger"
+        if sum(getattr(meter, measure) for meter in meters) != sum(c[measure] for c in charges):
+            yield f"the system's meter of {measure} is not the sum of the calls"
 
 
 @rule(BUDGETS)
 def reservation_left(seen):
-    for meter in seen.sql("SELECT * FROM meters WHERE reserved_tokens != 0"):
-        yield f"{meter.scope} still has {meter.reserved_tokens:,} tokens reserved"
+    for meter in seen.sql("SELECT * FROM meters WHERE reserved_tokens != 0 OR reserved_money != 0"):
+        held = f"{meter.reserved_tokens:,} tokens and {meter.reserved_money:,} nanodollars"
+        yield f"{meter.scope} still has {held} reserved"
 
 
 @rule(CONTROL)
 def control_unanswered(seen):
     rooms = grouped(seen.messages, lambda message: message.room)
-    titles = {task.title: task for task in seen.tasks.values()}
     for probe in seen.client["stepped in"]:
         task = seen.tasks[probe["task"]]
-        wanted = {"/status": task.id, "/model scripted": "now uses", "/stop": task.id}
-        hangs = [c for c in seen.calls if c["task"] == task.id and c.get("fault") == "hang"]
         for command, seq in probe["said"].items():
-            answer = next((m for m in rooms[task.work_room] if m.seq == seq + 1), None)
-            if not (answer and answer.sender == "hiclaw" and wanted[command] in answer.body):
+            answer = next((m for m in rooms[task.work_room] if m.seq > seq), None)
+            wanted = command.partition(" ")[2] or task.id
+            if not (answer and answer.sender == "hiclaw" and wanted in answer.body):
                 yield f"{command} got no answer while the model of {task.id} hung"
-            elif not any(call["began"] <= answer.at <= call["at"] for call in hangs):
+            elif not any(call["began"] <= answer.at <= call["at"] for call in _hangs(seen, probe)):
                 yield f"{command} was answered only when no call of {task.id} hung"
-        starts = seen.events(titles[probe["plan"]].id, "task.queued")
-        if not (starts and starts[0].at < probe["at"]):
-            yield f"confirming a plan did nothing while the model of {task.id} hung"
+
+
+def _hangs(seen, probe):
+    return [c for c in seen.calls if c["task"] == probe["task"] and c.get("fault") == "hang"]
+
+
+@rule(CONTROL)
+def control_had_no_effect(seen):
+    queued_at = {
+        task.title: event.at
+        for task in seen.tasks.values()
+        for event in seen.events(task.id, "task.queued")[:1]
+    }
+    for probe in seen.client["stepped in"]:
+        for title in probe["approved"]:
+            if queued_at.get(title, math.inf) > probe["at"]:
+                yield f"/approve did not start {title} while the model of {probe['task']} hung"
+        if not any(call["model"] == probe["model"] for call in _hangs(seen, probe)):
+            yield f"/model did not take {probe['task']} off the model that hung"
 
 
 @rule(CONTROL)

@@ -47,7 +47,9 @@ class Forger:
         self.folder, self.seen = folder, Evidence(folder)
         edges = self.seen.sql("SELECT * FROM dependencies")
         linked = {name for edge in edges for name in (edge.task, edge.needs)}
-        linked |= {probe["task"] for probe in self.seen.client["stepped in"]}
+        (probe,) = self.seen.client["stepped in"]
+        linked |= {t.id for t in self.seen.tasks.values() if t.title in probe["approved"]}
+        linked.add(probe["task"])
         asked = [self.seen.tasks[entry["id"]] for entry in self.seen.client["task"]]
         self.task = next(
             task
@@ -74,7 +76,7 @@ class Forger:
 
     def add_call(self, **facts):
         usual = {"began": 0, "agent": "w0", "task": None, "tokens": 0, "read": [], "whole": True}
-        self.add("model", "call", **usual | facts)
+        self.add("model", "call", **usual | {"nanodollars": 0} | facts)
 
     def unsay(self, where):
         """As if the server had never written these messages."""
@@ -128,6 +130,17 @@ def send_back_good_work(forger):
     )
 
 
+def happen_unsaid(*events):
+    """Before all else that happened to the task."""
+    return sql(
+        *(
+            f"INSERT INTO events VALUES (0, '{kind}', 'manager', '', '', :task, NULL, "
+            f"'{json.dumps(data)}', {place - len(events)})"
+            for place, (kind, data) in enumerate(events)
+        )
+    )
+
+
 def lose_a_task(forger):
     forger.sql(
         "DELETE FROM tasks WHERE id = :task",
@@ -136,11 +149,11 @@ def lose_a_task(forger):
     )
 
 
-def lower_a_budget(forger):
+def lower_a_budget(scope, **limit):
     def lowered(entry):
-        return entry | {"tokens": 100} if entry["scope"] == "agent:penny" else entry
+        return entry | limit if entry["scope"] == scope else entry
 
-    forger.change("client", "budget", lowered)
+    return lambda forger: forger.change("client", "budget", lowered)
 
 
 def lower_a_tasks_budget(forger):
@@ -154,8 +167,8 @@ def lower_a_tasks_budget(forger):
 
 
 def call_after_stop(forger):
-    (probe,), (resumed,) = forger.seen.client["stepped in"], forger.seen.client["resuming"]
-    forger.add_call(task=probe["task"], began=resumed["at"] - 0.1, at=resumed["at"])
+    (probe,) = forger.seen.client["stepped in"]
+    forger.add_call(task=probe["task"], began=probe["at"], at=probe["at"] + 2)
 
 
 def spoil_a_body(forger):
@@ -187,8 +200,8 @@ def end_twice(forger):
 
 
 def ask_once_for_two(forger):
-    first, second, *_ = (task for task in forger.seen.tasks.values() if task.origin)
-    forger.sql(f"UPDATE tasks SET spec = '{first.spec}' WHERE id = '{second.id}'")
+    forger.sql("UPDATE tasks SET spec = 'The same'")
+    forger.change("client", "task", lambda e: e | {"request": e["request"] | {"spec": "The same"}})
 
 
 def end_the_hang_early(forger):
@@ -198,6 +211,7 @@ def end_the_hang_early(forger):
 BREACHES = [
     ("view_differs", lambda forger: forger.show("running")),
     ("view_differs", change("client", "views", plans={})),
+    ("view_differs", change("client", "views", usage={})),
     ("audit_differs", sql("DELETE FROM events WHERE task = :task AND type = 'task.done'")),
     ("matrix_differs", sql("UPDATE messages SET body = body || ' P.S.' WHERE task = :task")),
     (
@@ -215,8 +229,15 @@ BREACHES = [
     ),
     ("hand_off_unsaid", lambda forger: forger.unsay("body LIKE '@% New task [%'")),
     ("hand_off_unsaid", lambda forger: forger.unsay("body LIKE '%[Task Completed] %: job%'")),
+    ("hand_off_unsaid", happen_unsaid(("task.blocked", {"reason": "question"}))),
+    ("hand_off_unsaid", happen_unsaid(("task.told", {"text": "Psst."}))),
+    ("hand_off_unsaid", happen_unsaid(("task.changes_requested", {}), ("task.queued", {}))),
+    ("hand_off_unsaid", happen_unsaid(("task.failed", {}), ("task.queued", {}))),
     ("done_but_fails", hand_in_another_file),
-    ("done_unchecked", sql("DELETE FROM events WHERE task = :task AND type = 'task.checked'")),
+    (
+        "done_unchecked",
+        sql("DELETE FROM events WHERE task = :task AND json_extract(data, '$.passed')"),
+    ),
     ("done_unreviewed", sql("UPDATE events SET actor = 'w0' WHERE type = 'task.done'")),
     ("good_work_failed", send_back_good_work),
     (
@@ -226,9 +247,12 @@ BREACHES = [
             "AND task IN (SELECT task FROM dependencies)"
         ),
     ),
-    ("budget_passed", lower_a_budget),
+    ("budget_passed", lower_a_budget("agent:penny", tokens=100)),
+    ("budget_passed", lower_a_budget("person:admin", usd=0.01)),
+    ("budget_passed", lower_a_budget("system", tokens=100)),
     ("budget_passed", lower_a_tasks_budget),
     ("undercharged", lambda forger: forger.add_call(tokens=1)),
+    ("undercharged", lambda forger: forger.add_call(nanodollars=1)),
     ("undercharged", sql("UPDATE meters SET tokens = tokens - 1 WHERE scope LIKE '%/system'")),
     ("reservation_left", sql("UPDATE meters SET reserved_tokens = 9 WHERE scope LIKE '%/system'")),
     ("handed_off_twice", end_twice),
@@ -253,6 +277,9 @@ BREACHES = [
     ("control_unanswered", lambda forger: forger.unsay("body LIKE 'Stopped hank.%'")),
     ("control_unanswered", lambda forger: forger.unsay("body LIKE 'hank is %'")),
     ("control_unanswered", end_the_hang_early),
+    ("control_unanswered", lambda forger: forger.unsay("body LIKE '%approved ap-%'")),
+    ("control_had_no_effect", change("client", "stepped in", approved=["job0"])),
+    ("control_had_no_effect", change("client", "stepped in", model="another")),
     ("went_on_after_stop", call_after_stop),
     ("secret_seen", lambda forger: forger.add_call(read=[forger.seen.run.secrets["planted"]])),
     ("secret_seen", print_the_key),
