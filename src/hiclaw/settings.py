@@ -4,6 +4,7 @@ The headings and the text under each field become docs/settings.md, by `scripts/
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -41,6 +42,17 @@ def _pairs(text: object) -> object:
     return dict(pairs)
 
 
+def _like(example: str, pattern: str) -> AfterValidator:
+    """A refusal shows the example, which tells people more than the pattern does."""
+
+    def checked(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"must look like {example}")
+        return value
+
+    return AfterValidator(checked)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="HICLAW_", env_ignore_empty=True, frozen=True, validate_by_name=True
@@ -55,15 +67,15 @@ class Settings(BaseSettings):
     """The address to listen on. It speaks plain HTTP, so put a TLS proxy in front of any other."""
     port_gateway: Annotated[int, Field(ge=1, le=65535)] = 18080
     """The one port for the console, API, gateway and Matrix."""
-    public_url: Annotated[str, Field(pattern=r"^(https?://[^/\s]+/?)?$")] = ""
+    public_url: Annotated[str, _like("https://hiclaw.example.org", r"^(https?://[^/\s]+/?)?$")] = ""
     """The address that people use, for links and Matrix discovery."""
 
     # Matrix
-    matrix_domain: Annotated[str, Field(pattern=r"^([A-Za-z0-9.-]+(:\d+)?)?$")] = ""
+    matrix_domain: Annotated[str, _like("example.org", r"^([A-Za-z0-9.-]+(:\d+)?)?$")] = ""
     """The part of user ids after the colon, else `hiclaw.local`. Fixed at the first start."""
     matrix_e2ee: bool = False
     """Encrypts all rooms, for good."""
-    matrix_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] = ""
+    matrix_url: Annotated[str, _like("https://matrix.example.org", r"^(https?://\S+)?$")] = ""
     """A homeserver elsewhere, in place of the embedded one."""
     matrix_login: Literal["homeserver", "ledger"] = "homeserver"
     """Who holds the passwords for that homeserver."""
@@ -132,13 +144,13 @@ class Settings(BaseSettings):
     """Seconds for one check."""
     package_cache_bytes: Annotated[int, Field(ge=0)] = 5 << 30
     """The size of the package cache. 0 turns it off."""
-    services_domain: Annotated[str, Field(pattern=r"^[a-z0-9.-]+$")] = "localhost"
+    services_domain: Annotated[str, _like("apps.example.org", r"^[a-z0-9.-]+$")] = "localhost"
     """Published services get host names below this domain."""
 
     # Web search
     search_provider: Literal["searxng", "brave"] = "searxng"
     """Who answers `web_search`."""
-    search_url: Annotated[str, Field(pattern=r"^(https?://[^\s?#]+)?$")] = ""
+    search_url: Annotated[str, _like("http://localhost:8888", r"^(https?://[^\s?#]+)?$")] = ""
     """SearXNG's address, which may hold a login."""
     search_api_key: SecretStr = SecretStr("")
     """Brave's key."""
@@ -160,7 +172,7 @@ class Settings(BaseSettings):
     # Kubernetes
     kube_mode: Literal["embedded", "incluster"] = "embedded"
     """`incluster` turns on custom resources and sandbox Pods."""
-    k8s_namespace: Annotated[str, Field(pattern=r"^[a-z0-9-]*$")] = ""
+    k8s_namespace: Annotated[str, _like("hiclaw", r"^[a-z0-9-]*$")] = ""
     """The namespace of both."""
     k8s_pod_name: str = ""
     """This server's own Pod."""
@@ -197,14 +209,16 @@ class Settings(BaseSettings):
 
     storage_provider: Literal["", "local", "minio", "s3", "aws", "oss"] = ""
     """`s3` is any compatible service. If this is unset, an endpoint selects a bucket."""
-    storage_prefix: Annotated[str, Field(pattern=r"^([\w.-]+(/[\w.-]+)+/?)?$")] = ""
+    storage_prefix: Annotated[str, _like("alias/bucket/folder", r"^([\w.-]+(/[\w.-]+)+/?)?$")] = ""
     """`alias/bucket/folder`, to use one folder of the bucket. The alias is ignored."""
-    fs_bucket: Annotated[str, Field(pattern=r"^([a-z0-9][a-z0-9.-]{2,62})?$")] = ""
+    fs_bucket: Annotated[str, _like("hiclaw-storage", r"^([a-z0-9][a-z0-9.-]{2,62})?$")] = ""
     """By default `hiclaw-storage`."""
-    fs_endpoint: Annotated[str, Field(pattern=r"^(https?://[\w.:\[\]-]+/?)?$")] = ""
+    fs_endpoint: Annotated[
+        str, _like("https://minio.example.com:9000", r"^(https?://[\w.:\[\]-]+/?)?$")
+    ] = ""
     """Such as `https://minio.example.com:9000`. `aws` and `oss` derive it from the region; set it
     for an internal address."""
-    fs_region: Annotated[str, Field(pattern=r"^[\w-]*$")] = ""
+    fs_region: Annotated[str, _like("eu-west-1", r"^[\w-]*$")] = ""
     """Such as `eu-west-1` or `cn-hangzhou`. Required for `aws` and `oss`."""
     fs_access_key: str = ""
     """A fixed key, in place of a workload identity."""
@@ -232,7 +246,9 @@ class Settings(BaseSettings):
     """Deletes the audit log's entries once this old."""
     cms_traces_enabled: bool = False
     """Sends traces to Alibaba Cloud Monitor."""
-    cms_endpoint: Annotated[str, Field(pattern=r"^(https?://[^\s?#]+)?$")] = ""
+    cms_endpoint: Annotated[str, _like("https://traces.example.com", r"^(https?://[^\s?#]+)?$")] = (
+        ""
+    )
     """Its address."""
     cms_license_key: SecretStr = SecretStr("")
     """Its key."""

@@ -111,6 +111,11 @@ def _send(settings: Settings, mail: EmailMessage) -> None:
         else smtplib.SMTP(*address, timeout=20)
     ) as server:
         if security == "starttls":
+            server.ehlo()
+            if not server.has_extn("starttls"):
+                raise smtplib.SMTPNotSupportedError(
+                    "The server offers no STARTTLS; HICLAW_SMTP_SECURITY=none sends unencrypted"
+                )
             server.starttls(context=context)
         if password := settings.smtp_pass.get_secret_value():
             server.login(settings.smtp_user, password)

@@ -122,6 +122,8 @@ def _message(fault: Mapping[str, Any]) -> str:
     message, facts = str(fault["msg"]).removeprefix("Value error, "), fault.get("ctx", {})
     if isinstance(facts.get("error"), ValueError):
         return str(facts["error"])
+    if fault.get("type") == "too_short" and isinstance(fault.get("input"), str):  # a secret
+        return phrase("String should have at least {limit} characters", limit=facts["min_length"])
     limit = next(iter(facts.values()), "")
     known = (
         phrase("Field required"),
