@@ -90,7 +90,8 @@ def test_a_wrong_key_names_the_fix_and_the_right_one_resumes(tmp_path, model):
             assert "HICLAW_LLM_API_KEY" in text
             assert "sk-the-wrong-key" not in text
         choice = {"baseUrl": model.url, "model": MODEL}
-        assert api.refused("PUT", "/provider", choice | {"apiKey": "sk-also-wrong"})[0] == 400
+        status, why = api.refused("PUT", "/provider", choice | {"apiKey": "sk-also-wrong"})
+        assert status == 400 and "401" in why and "provider update" not in why
         assert PROVIDER_KEY not in str(api.put("/provider", choice | {"apiKey": PROVIDER_KEY}))
         api.wait_message("manager", "Now I can think.")
 
