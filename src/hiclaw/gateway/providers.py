@@ -87,7 +87,10 @@ class Providers:
         providers.require_admin(actor)
         async with self._changing:
             provider = self._serving(self._at(base_url, key), model)
-            provider = await trial.tested(self._session, provider)
+            try:
+                provider = await trial.tested(self._session, provider)
+            except Invalid as refusal:  # whoever reads this has the key's field before them
+                raise Invalid(str(refusal).removesuffix(provider.key_advice)) from None
             await self._save(actor, provider, model or provider.model)
 
     async def add(self, actor: Actor, name: str, given: Json, key: str | None) -> None:
