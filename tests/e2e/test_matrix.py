@@ -113,3 +113,14 @@ def test_a_person_opens_a_direct_chat(server, api, matrix):
         in_background(guest.client.join(room))
         left = eventually(lambda: matrix.membership(room, "@pal:hiclaw.local").get("reason"))
         assert "Someone else has joined" in left
+
+
+def test_three_files_and_then_a_request_cost_one_turn(server, matrix):
+    server.hire("filer", lambda asked: f"I have {asked.heard.count('[attached: ')} files.")
+    room = matrix.room("Worker: filer")
+    for name in ("a.csv", "b.csv", "c.csv"):
+        matrix.send_file(room, name, b"1\n")
+    matrix.wait_event(room, "filer will look at your files when you write.")
+    matrix.send(room, "Compare them.")
+    matrix.wait_event(room, "I have 3 files.")
+    assert len(server.model.requests_of("filer")) == 1
