@@ -13,7 +13,7 @@ from hiclaw.domain.records import File, Pending
 from hiclaw.ledger.transaction import Tx, under
 from hiclaw.operations.storage import file_quota, files, versions
 from hiclaw.operations.transcripts import turns
-from hiclaw.operations.work import dispatch, gathering, projects, steering, transitions
+from hiclaw.operations.work import dispatch, gathering, outcomes, projects, steering, transitions
 from tests.operations.test_projects import Plan, hire, step
 from tests.support.books import Books, reserve_call
 from tests.support.counting import Work, counted
@@ -64,14 +64,14 @@ def test_a_subtask_ends_without_reading_its_siblings(books):
 
 
 def test_a_stuck_leaders_report_passes_on_only_some_questions(books):
-    whole, parts = led(books, transitions.MAX_PASSED_ON + 2, "team")
+    whole, parts = led(books, outcomes.MAX_PASSED_ON + 2, "team")
     for part in parts:
         books.run(transitions.block, books.admin, books.task(part), "question", "Which colour?")
     top = books.new_task("team")
     books.run(Tx.change, books.task(whole), parent=top, ancestors=[top])
     books.run(transitions.block, books.admin, books.task(whole), "stuck", "No idea.")
     told = books.find(Pending, conversation=f"task/{top}/team-lead", order="seq")[-1].text
-    assert told.count("Which colour?") == transitions.MAX_PASSED_ON
+    assert told.count("Which colour?") == outcomes.MAX_PASSED_ON
 
 
 def test_a_dependency_ends_without_reading_the_others(books):

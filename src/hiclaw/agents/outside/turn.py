@@ -59,7 +59,7 @@ class _Restart(Exception):
 
 async def run(surroundings: Surroundings, models: Models, lease: Lease) -> None:
     """A turn of any agent, on the runtime that it has now."""
-    agent = await surroundings.ledger.read(directory.account, lease.agent or "")
+    agent = await surroundings.ledger.peek(directory.account, lease.agent or "")
     if agent.runtime == NATIVE:
         await Turn(surroundings, models, lease).run()
     else:

@@ -89,8 +89,8 @@ def named(tx: Tx, actor: Actor, name: str) -> Share:
 
 def want(tx: Tx, actor: Actor, task: Task, references: list[str]) -> None:
     """Each is `name` or `name/part`. Reading a folder takes long, so that is done outside."""
-    assignee = tx.one(Account, name=task.assignee)
     for reference in dict.fromkeys(references):
+        assignee = tx.one(Account, name=task.assignee)
         name, _, part = reference.partition("/")
         share = named(tx, actor, name)
         if not (audiences.names(share, assignee) or audiences.names(share, actor.account)):
@@ -102,7 +102,7 @@ def want(tx: Tx, actor: Actor, task: Task, references: list[str]) -> None:
 
 def is_awaited(tx: Tx, task: Task) -> bool:
     """Also asks for the copies again, since a task that is resumed may have failed to get one."""
-    awaited = tx.first(ShareCopy, task=task.id, taken=False) is not None
+    awaited = tx.has(ShareCopy, task=task.id, taken=False)
     if awaited:
         tx.signal("shares")
     return awaited

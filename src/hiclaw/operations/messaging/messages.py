@@ -1,7 +1,6 @@
 """Room messages. Each is recorded, and queued for Matrix, in the transaction that causes it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 from hiclaw.domain import access
@@ -47,9 +46,9 @@ def post(
     if isinstance(body, Words):
         english, body = plain(body).strip(), render(body, readers.in_room(tx, room, reader))
     present = [name for name in mentions if name in room.members]
-    said = Message(room_id, actor.name, body, tx.now, kind, present, task, attachment, reply_to)
+    said = (room_id, actor.name, body, tx.now, kind, present, task, attachment, reply_to)
     english = "" if english == body else english
-    message = tx.add(replace(said, matrix_id=matrix_id, thread=thread, asks=asks, english=english))
+    message = tx.add(Message(*said, matrix_id=matrix_id, thread=thread, asks=asks, english=english))
     tx.change(room, last_message=message.seq)
     tx.log(actor, "message.posted", str(message.seq), room=room_id)
     if matrix_id is None:
@@ -104,7 +103,7 @@ def edit(
 
 
 def enqueue(tx: Tx, delivery: Delivery) -> None:
-    tx.add(delivery)
+    tx.append(delivery)
     tx.signal("outbox", delivery.room, str(delivery.priority))
 
 

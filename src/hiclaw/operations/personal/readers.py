@@ -25,6 +25,8 @@ def in_room(tx: Tx, room: Room, addressee: str | None) -> Reader:
     people = [member for member in members if member.is_person]
     owners = [who for who in people if who.room == room.id or who.name == room.opened_by]
     readers = [of(person, tx.settings) for person in owners or people]
+    if len(readers) == 1:
+        return readers[0]
     return Reader(
         _commonest([reader.language for reader in readers], tx.settings.language_code),
         _commonest([reader.timezone for reader in readers], tx.settings.zone_name),

@@ -38,7 +38,9 @@ def opening(tx: Tx, actor: Actor, conversation: Conversation) -> list[str]:
 
 
 def _outcomes(tx: Tx, view: View, since: float) -> str:
-    ended = memory_views.ended_since(tx, view.agent, since, _OUTCOMES_READ)
+    ended = memory_views.ended_since(tx, view.agent, since, MAX_OUTCOMES)[-MAX_OUTCOMES:]
+    if not all(map(view.shows, ended)):
+        ended = memory_views.ended_since(tx, view.agent, since, _OUTCOMES_READ)
     shown = list(filter(view.shows, ended))
     if view.confidant and len(shown) < MAX_OUTCOMES and len(ended) >= _OUTCOMES_READ:
         # Other people's tasks have crowded out this person's.

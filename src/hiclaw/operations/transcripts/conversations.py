@@ -44,7 +44,7 @@ def deliver(
     """Add text for the next step. Without `wakes` it waits for a turn that comes anyway."""
     if from_person:
         _require_room_for_more(tx, conversation, person)
-    tx.add(Pending(conversation.id, text, person, wakes, hops, from_person))
+    tx.append(Pending(conversation.id, text, person, wakes, hops, from_person))
     if wakes and conversation.kind != "task":
         wake(tx, conversation)
 
@@ -68,7 +68,7 @@ def wake(tx: Tx, conversation: Conversation) -> None:
 
 
 def append(tx: Tx, conversation_id: str, item: Stored) -> None:
-    tx.add(Entry(conversation_id, transcript.stored(item)))
+    tx.append(Entry(conversation_id, transcript.stored(item)))
 
 
 def entries(tx: Tx, conversation_id: str, after: int) -> list[Entry]:

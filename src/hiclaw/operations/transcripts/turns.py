@@ -15,7 +15,7 @@ from hiclaw.operations.messaging import chat as chatting
 from hiclaw.operations.messaging import messages
 from hiclaw.operations.spending import models
 from hiclaw.operations.transcripts import background, compacting, conversations, holders
-from hiclaw.operations.work import hand_in, leases, transitions
+from hiclaw.operations.work import hand_in, leases, readiness, transitions
 
 PROGRESS_LINES = 8
 MAX_REPORTS, MAX_REPORT_CHARS = 50, 30_000
@@ -193,7 +193,7 @@ def _after_silence(tx: Tx, actor: Actor, conversation: Conversation) -> bool:
     task = tx.one(Task, id=conversation.task)
     if tx.first(Pending, conversation=conversation.id, wakes=True):
         return True
-    if conversation.kind == "task" and transitions.has_moving_subtasks(tx, task):
+    if conversation.kind == "task" and readiness.has_moving_subtasks(tx, task):
         transitions.move(tx, actor, task, "waiting")
         return False
     ends = "review" if conversation.kind == "review" else "submit or ask"
