@@ -94,6 +94,7 @@ _table(
     records.Task,
     "tasks",
     "seq",
+    "assignee state",
     "assignee state person priority seq",
     "state",
     "parent? state",

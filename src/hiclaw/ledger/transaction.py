@@ -126,6 +126,10 @@ class Tx:
             raise LookupError(f"no {record.__name__} with {where}")
         return found
 
+    def has(self, record: type, /, **where: object) -> bool:
+        shape, values = _split(where)
+        return bool(self.rows(_any(TABLES[record], shape), values))
+
     def count(self, record: type, /, **where: object) -> int:
         shape, values = _split(where)
         return int(self.rows(_count(TABLES[record], shape), values)[0][0])
@@ -284,7 +288,8 @@ def _select(
     for name in order.split():
         column, descends = table.c[name.removeprefix("-")], name.startswith("-")
         key = column.desc() if descends else column.asc()
-        if column.nullable and not on_sqlite:
+        # Saying where unset values go keeps PostgreSQL from reading an index in order.
+        if column.nullable and not on_sqlite and column.name not in dict(shape):
             key = key.nulls_last() if descends else key.nulls_first()
         statement = statement.order_by(key)
     if not on_sqlite and (order or not limited):
@@ -296,6 +301,12 @@ def _select(
 @cache
 def _first(table: sa.Table, shape: Shape, order: str, on_sqlite: bool, only: str) -> sa.Select[Any]:
     return _select(table, shape, order, True, on_sqlite, only).limit(sa.literal_column("1"))
+
+
+@cache
+def _any(table: sa.Table, shape: Shape) -> sa.Select[Any]:
+    one: sa.ColumnElement[int] = sa.literal_column("1")
+    return sa.select(one).select_from(table).where(*_conditions(table, shape)).limit(one)
 
 
 @cache

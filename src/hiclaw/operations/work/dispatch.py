@@ -72,7 +72,7 @@ def _due(tx: Tx, name: str) -> list[Conversation]:
 
 def _next_of_each_person(tx: Tx, name: str) -> list[Task]:
     """None while the agent runs a task. The cost does not grow with the length of its queue."""
-    if tx.first(Task, assignee=name, state="running"):
+    if tx.has(Task, assignee=name, state="running"):
         return []
     queued: dict[str, Any] = {"assignee": name, "state": "queued"}
     if len(few := tx.find(Task, limit=2, **queued)) < 2:
@@ -108,7 +108,7 @@ def _start(tx: Tx, agent: Account, task: Task) -> Conversation:
 
 
 def claim_check(tx: Tx, holder: str, task_id: str) -> list[Lease]:
-    if switches.is_on(tx, "paused") or not tx.first(Task, id=task_id, state="checking"):
+    if switches.is_on(tx, "paused") or not tx.has(Task, id=task_id, state="checking"):
         return []
     lease = leases.take(tx, f"check/{task_id}", holder, None, task_id)
     return [lease] if lease else []
@@ -116,7 +116,7 @@ def claim_check(tx: Tx, holder: str, task_id: str) -> list[Lease]:
 
 def put_back(tx: Tx, lease: Lease) -> None:
     """The next holder carries on from the last committed step."""
-    if not tx.first(Lease, scope=lease.scope, token=lease.token):
+    if not tx.has(Lease, scope=lease.scope, token=lease.token):
         return
     task = tx.one(Task, id=lease.task) if lease.task else None
     if task and task.state == "running":

@@ -69,7 +69,7 @@ def ask(tx: Tx, actor: Actor, task_id: str, question: str) -> None:
 
 def _require_all_read(tx: Tx, actor: Actor, task: Task) -> None:
     conversation = conversations.task_conversation_id(task)
-    if actor.account.is_agent and tx.first(Pending, conversation=conversation, from_person=True):
+    if actor.account.is_agent and tx.has(Pending, conversation=conversation, from_person=True):
         raise Conflict(phrase("A new message came meanwhile. Read it and do what it asks first."))
 
 
@@ -85,7 +85,7 @@ def missing_deliverables(task: Task) -> list[str]:
 
 def record_verdict(tx: Tx, lease: Lease, verdict: Verdict) -> None:
     leases.require(tx, lease)
-    task = tx.change(tx.one(Task, id=lease.task), check_output=verdict.output)
+    task = tx.ensure(tx.one(Task, id=lease.task), check_output=verdict.output)
     tx.log(
         SERVER, "task.checked", task.id, task=task.id, passed=verdict.passed, output=verdict.output
     )

@@ -19,13 +19,13 @@ _LOADS = sa.select(_servers.c.id, _HELD)
 
 
 def take(tx: Tx, scope: str, holder: str, agent: str | None, task: str | None) -> Lease | None:
-    if tx.first(Lease, scope=scope):
+    if tx.has(Lease, scope=scope):
         return None
     return tx.add(Lease(scope, secrets.token_hex(16), holder, tx.now + LEASE_SECONDS, agent, task))
 
 
 def require(tx: Tx, lease: Lease) -> None:
-    if not tx.first(Lease, scope=lease.scope, token=lease.token):
+    if not tx.has(Lease, scope=lease.scope, token=lease.token):
         raise LeaseLost(lease.scope)
 
 

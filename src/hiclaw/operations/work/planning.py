@@ -16,7 +16,7 @@ from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages, rooms
 from hiclaw.operations.repos import registry
-from hiclaw.operations.work import steering, tasks, transitions
+from hiclaw.operations.work import readiness, steering, tasks, transitions
 
 MAX_OUTLINE_LINES = 60
 
@@ -240,7 +240,7 @@ def _rewire(tx: Tx, actor: Actor, task: Task, needs: list[str]) -> None:
         transitions.release(tx, actor, task)
     elif task.state == "blocked" and task.reason != "dependency":
         tx.change(task, resume_state="queued")
-    elif task.state == "blocked" or (task.state != "failed" and transitions.unmet(tx, task)):
+    elif task.state == "blocked" or (task.state != "failed" and readiness.unmet(tx, task)):
         transitions.restart(tx, actor, task)
 
 

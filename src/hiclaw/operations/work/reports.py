@@ -72,7 +72,8 @@ def brief(tx: Tx, task: Task) -> str:
         if earlier := files.freeze(tx, tx.one(Task, id=task.parent)):
             paths = _listed([text.code(file["path"]) for file in keys.presentable(earlier)])
             parts.append(f"That folder has: {paths}. To change one, hand in your own copy of it.")
-    for other in tx.find(Task, id=tuple(directory.needs_of(tx, task.id)[:MAX_LISTED_FILES])):
+    needs = tuple(directory.needs_of(tx, task.id)[:MAX_LISTED_FILES])
+    for other in tx.find(Task, id=needs) if needs else ():
         parts.append(
             f"It builds on {label(other)}, whose files are in ../{other.id}/ (read-only): "
             f"{_paths(other)}\n{text.quote(text.clipped(other.summary, 1000))}"

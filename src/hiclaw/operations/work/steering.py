@@ -13,7 +13,7 @@ from hiclaw.operations.messaging import messages
 from hiclaw.operations.repos import registry
 from hiclaw.operations.spending import spend
 from hiclaw.operations.transcripts import conversations
-from hiclaw.operations.work import hand_in, reports, tasks, transitions
+from hiclaw.operations.work import hand_in, readiness, reports, tasks, transitions
 
 
 def cancel(tx: Tx, actor: Actor, task_id: str, why: str = "") -> Task:
@@ -53,7 +53,7 @@ def resume(tx: Tx, actor: Actor, task_id: str, advice: str = "") -> Task:
         raise Forbidden(phrase("{task} waits for a person's approval.", task=task.id))
     _require_assignee(tx, task)
     if task.reason == "dependency":
-        for needed, state in transitions.unmet(tx, task):
+        for needed, state in readiness.unmet(tx, task):
             if state not in OPEN:
                 tx.remove(Dependency, task=task.id, needs=needed)
     _hand_back(tx, actor, task, advice)
@@ -116,7 +116,7 @@ def message(tx: Tx, actor: Actor, task_id: str, body: str, *, in_room: bool = Tr
         if task.resume_state != "checking":
             return transitions.restart(tx, actor, task)
         return transitions.unblock(tx, actor, task)
-    if task.state == "waiting" and task.briefed and transitions.is_ready(tx, task):
+    if task.state == "waiting" and task.briefed and readiness.is_ready(tx, task):
         return transitions.move(tx, actor, task, "queued")
     return task
 
@@ -280,10 +280,10 @@ def _count_round(tx: Tx, actor: Actor, task: Task) -> None:
 
 
 def _free_dependants(tx: Tx, actor: Actor, task: Task) -> None:
-    for dependant in transitions.dependants(tx, task):
+    for dependant in readiness.dependants(tx, task):
         if dependant.reason != "dependency":
             continue
-        if all(state in OPEN for _, state in transitions.unmet(tx, dependant)):
+        if all(state in OPEN for _, state in readiness.unmet(tx, dependant)):
             transitions.unblock(tx, actor, dependant)
 
 

@@ -24,7 +24,7 @@ from hiclaw.operations.overview.task_search import TASKS, Filter
 from hiclaw.operations.personal import readers
 from hiclaw.operations.spending import spend
 from hiclaw.operations.upkeep import switches
-from hiclaw.operations.work import reports, transitions
+from hiclaw.operations.work import readiness, reports
 
 MAX_FILES_LISTED = 100
 _UNFINISHED = sa.select(TASKS.c.id).where(
@@ -70,7 +70,7 @@ def waits_for(tx: Tx, task: Task, unmet: list[str] | None = None) -> str | None:
         return phrase("review by {reviewer}", reviewer=task.reviewer)
     if task.state == "waiting":
         if unmet is None:
-            unmet = [task_id for task_id, _ in transitions.unmet(tx, task)]
+            unmet = [task_id for task_id, _ in readiness.unmet(tx, task)]
         if unmet:
             return text.one_line(", ".join(unmet))
         project = tx.one(Project, id=task.project) if task.project else None

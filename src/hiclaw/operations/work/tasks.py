@@ -33,7 +33,7 @@ from hiclaw.operations.repos import registry
 from hiclaw.operations.spending import spend
 from hiclaw.operations.storage import files
 from hiclaw.operations.transcripts import conversations
-from hiclaw.operations.work import reports, transitions
+from hiclaw.operations.work import readiness, reports, transitions
 
 MAX_CHANGES_LISTED = 20
 _gathered_changes = ContextVar[list[str] | None]("gathered_changes", default=None)
@@ -89,7 +89,7 @@ def _record(
     request, repo = registry.applied(tx, actor, request, assignee, fields)
     needs = [_dependency(tx, actor, name, fields) for name in dict.fromkeys(request.depends_on)]
     task_id = new_id(tx, "task")
-    while tx.first(Task, id=task_id):
+    while tx.has(Task, id=task_id):
         task_id = new_id(tx, "task")
     person = directory.account(tx, fields["person"])
     task = tx.add(
@@ -317,7 +317,7 @@ def _carry_context(tx: Tx, done: Task, task: Task) -> None:
 
 
 def _gate_dependants(tx: Tx, actor: Actor, done: Task, revision: Task) -> None:
-    for dependant in transitions.dependants(tx, done):
+    for dependant in readiness.dependants(tx, done):
         if dependant.state in ("done", "cancelled"):
             continue
         tx.remove(Dependency, task=dependant.id, needs=done.id)

@@ -1,14 +1,11 @@
 """Moving a task to another state, with everything that follows from the move."""
 
-from typing import Any, get_args
+from typing import Any
 
-import sqlalchemy as sa
-
-from hiclaw.domain import guards, keys, lifecycle
+from hiclaw.domain import keys, lifecycle
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.lifecycle import (
-    COORDINATOR_REASONS,
     MOVING,
     OPEN,
     UNFINISHED,
@@ -16,34 +13,16 @@ from hiclaw.domain.lifecycle import (
     State,
     Verified,
 )
-from hiclaw.domain.records import Account, Conversation, Dependency, Pending, Project, Task
-from hiclaw.domain.words import joined, phrase, plain, recipe_of, term
-from hiclaw.ledger.schema import TABLES
+from hiclaw.domain.records import Account, Conversation, Dependency, Project, Task
+from hiclaw.domain.words import phrase, plain, recipe_of, term
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.materials import shares
 from hiclaw.operations.messaging import messages
-from hiclaw.operations.repos import branches
 from hiclaw.operations.repos import results as repo_results
 from hiclaw.operations.transcripts import conversations
-from hiclaw.operations.work import leases, reports
+from hiclaw.operations.work import leases, outcomes, readiness
 
-MAX_PASSED_ON = 10  # questions of subtasks, in one report
 PROJECT_PAUSED = phrase("Its project is paused.")
-_OTHERS_REASONS = tuple(reason for reason in get_args(Reason) if reason not in COORDINATOR_REASONS)
-_tasks, _edges = TABLES[Task], TABLES[Dependency]
-_UNMET = (
-    sa.select(_tasks.c.id, _tasks.c.state)
-    .join(_edges, _edges.c.needs == _tasks.c.id)
-    .where(_edges.c.task == sa.bindparam("task"), _tasks.c.state != "done")
-)
-# The newest dependency tends to end last, so the search seldom passes over those that are done.
-_NEEDED_STATE = sa.select(_tasks.c.state).where(_tasks.c.id == _edges.c.needs).scalar_subquery()
-_ANY_UNMET = (
-    sa.select(_edges.c.needs)
-    .where(_edges.c.task == sa.bindparam("task"), sa.literal_column("'done'") != _NEEDED_STATE)
-    .order_by(_edges.c.needs.desc())
-    .limit(sa.literal_column("1"))
-)
 
 
 def move(
@@ -134,7 +113,7 @@ def block(
 
 def unblock(tx: Tx, actor: Actor, task: Task) -> Task:
     if task.resume_state in ("checking", "review"):
-        if not _project_runs(tx, task):
+        if not readiness.project_runs(tx, task):
             return block(tx, actor, task, "paused", PROJECT_PAUSED, quiet=True)
         task = move(tx, actor, task, task.resume_state)
         if task.state == "review":
@@ -147,8 +126,10 @@ def unblock(tx: Tx, actor: Actor, task: Task) -> Task:
 def restart(tx: Tx, actor: Actor, task: Task, **changes: Any) -> Task:
     """Send a task back to the queue, or to wait if it cannot start yet."""
     task = void_hand_in(tx, task)
-    ready = is_ready(tx, task) and not (
-        task.resume_state == "waiting" and has_moving_subtasks(tx, task) and not _is_owed(tx, task)
+    ready = readiness.is_ready(tx, task) and not (
+        task.resume_state == "waiting"
+        and readiness.has_moving_subtasks(tx, task)
+        and not readiness.is_owed(tx, task)
     )
     if not ready and task.state in ("checking", "review"):
         task = move(tx, actor, task, "queued")
@@ -171,7 +152,7 @@ def void_hand_in(tx: Tx, task: Task) -> Task:
 
 def release(tx: Tx, actor: Actor, task: Task) -> Task:
     """Queue a waiting task if it can start, or block it if it never could."""
-    waits_for = unmet(tx, task)
+    waits_for = readiness.unmet(tx, task)
     if ended := [
         phrase("{task} is {state}", task=other, state=term(state))
         for other, state in waits_for
@@ -180,52 +161,13 @@ def release(tx: Tx, actor: Actor, task: Task) -> Task:
         return block(
             tx, actor, task, "dependency", phrase("Its dependency {ended}.", ended=ended[0])
         )
-    if waits_for or not _project_runs(tx, task) or has_moving_subtasks(tx, task):
+    if waits_for or not readiness.project_runs(tx, task) or readiness.has_moving_subtasks(tx, task):
         return task
     return task if shares.is_awaited(tx, task) else move(tx, actor, task, "queued")
 
 
-def unmet(tx: Tx, task: Task) -> list[tuple[str, State]]:
-    return [(other, state) for other, state in tx.rows(_UNMET, {"task": task.id})]
-
-
-def is_ready(tx: Tx, task: Task) -> bool:
-    return (
-        not shares.is_awaited(tx, task) and not _has_unmet(tx, task.id) and _project_runs(tx, task)
-    )
-
-
-def _has_unmet(tx: Tx, task_id: str) -> bool:
-    return bool(tx.rows(_ANY_UNMET, {"task": task_id}))
-
-
-def dependants(tx: Tx, task: Task) -> list[Task]:
-    return [tx.one(Task, id=edge.task) for edge in tx.find(Dependency, needs=task.id)]
-
-
-def has_moving_subtasks(tx: Tx, task: Task) -> bool:
-    """Whether any subtask can get further without a decision by the one who delegated it."""
-    if not (subtask := tx.first(Task, parent=task.id, state=OPEN)):
-        return False
-    if subtask.state in MOVING or tx.first(Task, parent=task.id, state=MOVING):
-        return True
-    if not tx.first(Task, parent=task.id, state="blocked"):
-        return True
-    # Those that wait may be waiting for one that needs the decision.
-    return bool(tx.first(Task, parent=task.id, state="blocked", reason=_OTHERS_REASONS))
-
-
 def review_conversation_id(task: Task) -> str:
     return f"review/{task.id}/{task.attempts}"
-
-
-def _is_owed(tx: Tx, task: Task) -> bool:
-    conversation = conversations.task_conversation_id(task)
-    return tx.first(Pending, conversation=conversation, wakes=True) is not None
-
-
-def _project_runs(tx: Tx, task: Task) -> bool:
-    return not task.project or tx.one(Project, id=task.project).state in ("active", "completed")
 
 
 def _require_unfinished_parent(tx: Tx, task: Task) -> None:
@@ -259,12 +201,12 @@ def _after_end(tx: Tx, actor: Actor, task: Task) -> None:
         for subtask in tx.find(Task, parent=task.id, state=OPEN, order="-seq"):
             cancel(tx, actor, subtask.id, why)
     for edge in tx.find(Dependency, needs=task.id):
-        if task.state == "done" and _has_unmet(tx, edge.task):
+        if task.state == "done" and readiness.has_unmet(tx, edge.task):
             continue
         if dependant := tx.first(Task, id=edge.task, state="waiting"):
             release(tx, SERVER, dependant)
     if task.state == "done":
-        _report_done(tx, task)
+        _tell_coordinator(tx, task, outcomes.report_done(tx, task), decision=False)
     else:
         _report_halt(tx, actor, task)
     if task.project and not task.parent:
@@ -275,54 +217,8 @@ def cancel(tx: Tx, actor: Actor, task_id: str, why: str) -> Task:
     return move(tx, actor, tx.one(Task, id=task_id), "cancelled", why)
 
 
-def _report_done(tx: Tx, task: Task) -> None:
-    report = reports.completed(task)
-    to = task.requester if task.parent else task.person
-    messages.notice(
-        tx, task.report_room, report, to=to, task=task.id, priority=messages.NORMAL, news="done"
-    )
-    if task.work_room != task.report_room:
-        done = phrase(
-            "{task} is done ({verified}).", task=reports.label(task), verified=term(task.verified)
-        )
-        messages.notice(tx, task.work_room, done, task=task.id, priority=messages.NORMAL)
-    if not task.parent:
-        reports.attach_files(tx, task, task.report_room)
-    note = branches.result_note(tx, task) if task.repo else ""
-    _tell_coordinator(tx, task, f"{report}{note}", decision=False)
-
-
 def _report_halt(tx: Tx, actor: Actor, task: Task) -> None:
-    report = reports.halted(task)
-    if task.parent and task.state != "failed" and task.reason not in ("question", "stuck"):
-        # Nobody but a person can help, and they watch the room where they asked.
-        root = tx.one(Task, id=task.ancestors[0])
-        silent = task.reason == "dependency" or root.state == "cancelled"
-        audience = task.report_room if silent else root.report_room
-    else:
-        audience = task.report_room
-    body = phrase("{report}\n\n{advice}", report=report, advice=reports.advice(task)).strip()
-    # One cause can bring thousands of these, and replies to people must not wait behind them.
-    in_bulk = task.state == "cancelled" or task.reason in ("dependency", "provider", "budget")
-    for room_id in dict.fromkeys([task.work_room, audience]):
-        asks = room_id == audience and actor.name != task.person and task.state != "cancelled"
-        to = task.requester if task.parent and audience == task.report_room else task.person
-        messages.notice(
-            tx,
-            room_id,
-            body,
-            to=to if asks else None,
-            task=task.id,
-            priority=messages.NORMAL if in_bulk else messages.URGENT,
-            news="failed" if task.state == "failed" else "waiting",
-        )
-    decision = task.state == "failed" or task.reason in ("question", "stuck")
-    if task.reason in ("provider", "budget", "stuck"):
-        undecided = tx.find(
-            Task, parent=task.id, state="blocked", reason=("question", "stuck"), limit=MAX_PASSED_ON
-        )
-        report = joined("\n\n", [report, *map(reports.halted, undecided)])
-        decision |= bool(undecided)
+    report, decision = outcomes.report_halt(tx, actor, task)
     if actor.name != task.requester or task.parent:
         _tell_coordinator(tx, task, report, decision=decision)
 
@@ -335,38 +231,25 @@ def _tell_coordinator(tx: Tx, task: Task, report: str, *, decision: bool) -> Non
         closing = (
             task.state == "done"
             and not task.project
-            and not tx.first(Task, origin=task.origin, state=(*MOVING, "waiting"), project=None)
+            and not tx.has(Task, origin=task.origin, state=(*MOVING, "waiting"), project=None)
         )
-        tell_origin(tx, task.origin, task.person, report, task.hops, wakes=decision or closing)
-
-
-def tell_origin(tx: Tx, origin: str, person: str, report: str, hops: int, *, wakes: bool) -> None:
-    conversation = tx.one(Conversation, id=origin)
-    if not tx.first(Account, name=conversation.agent):
-        return
-    if wakes and hops >= guards.MAX_DELEGATION_ROUNDS:
-        wakes = False
-        body = phrase(
-            "{agent} has gone {hops} rounds without a person. Write to go on.",
-            agent=conversation.agent,
-            hops=hops,
+        outcomes.tell_origin(
+            tx, task.origin, task.person, report, task.hops, wakes=decision or closing
         )
-        messages.notice(tx, conversation.room, body, to=person, news="waiting")
-    conversations.deliver(tx, conversation, f"[server] {report}", person, wakes=wakes, hops=hops)
 
 
 def _tell_leader(tx: Tx, parent: Task, report: str, decision: bool) -> None:
     if parent.state in ("done", "cancelled"):
         return
-    wakes = decision or not has_moving_subtasks(tx, parent)
+    wakes = decision or not readiness.has_moving_subtasks(tx, parent)
     conversation = conversations.for_task(tx, parent)
     conversations.deliver(tx, conversation, f"[server] {report}", parent.person, wakes=wakes)
     if not wakes:
         return
     leader = tx.first(Account, name=parent.assignee)
     able = leader is not None and leader.state != "Stopped" and not leader.obstacle
-    all_ended = not tx.first(Task, parent=parent.id, state=UNFINISHED)
-    if parent.state == "waiting" and is_ready(tx, parent):
+    all_ended = not tx.has(Task, parent=parent.id, state=UNFINISHED)
+    if parent.state == "waiting" and readiness.is_ready(tx, parent):
         parent = move(tx, SERVER, parent, "queued")
     elif parent.reason == "stuck" and able and all_ended:
         parent = restart(tx, SERVER, parent)
@@ -386,32 +269,9 @@ def _tell_leader(tx: Tx, parent: Task, report: str, decision: bool) -> None:
 def finish_project(tx: Tx, project_id: str) -> None:
     """Complete a project that has nothing left to do, and deliver its last results."""
     project = tx.one(Project, id=project_id)
-    if project.state != "active" or tx.first(Task, project=project.id, state=UNFINISHED):
+    if project.state != "active" or tx.has(Task, project=project.id, state=UNFINISHED):
         return
     tx.change(project, state="completed")
     tx.log(SERVER, "project.completed", project.id)
     repo_results.finish_project(tx, project.id)
-    done = tx.find(Task, project=project.id, parent=None, state="done", order="seq")
-    revised = {task.revises for task in done}
-    results = [task for task in done if task.id not in revised]
-    lines = [
-        phrase("- {task} ({verified})", task=reports.label(task), verified=term(task.verified))
-        for task in results[:50]
-    ]
-    report = joined(
-        "\n",
-        [
-            phrase(
-                "[Project Completed] {project}: {title}", project=project.id, title=project.title
-            ),
-            "",
-            *lines,
-        ],
-    )
-    messages.notice(tx, project.report_room, report, to=project.person, news="done")
-    for task in results:
-        if not any(other.state == "done" for other in dependants(tx, task)):
-            reports.attach_files(tx, task, project.report_room)
-    if project.origin:
-        hops = max((task.hops for task in done), default=0)
-        tell_origin(tx, project.origin, project.person, report, hops, wakes=True)
+    outcomes.report_project(tx, project)

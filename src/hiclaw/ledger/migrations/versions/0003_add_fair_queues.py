@@ -88,7 +88,6 @@ def upgrade() -> None:
 
     with op.batch_alter_table("tasks", schema=None) as batch_op:
         batch_op.drop_index(batch_op.f("tasks_assignee_finished_at"))
-        batch_op.drop_index(batch_op.f("tasks_assignee_state"))
         batch_op.drop_index(batch_op.f("tasks_idempotency_key"))
         batch_op.drop_index(batch_op.f("tasks_origin_state"))
         batch_op.drop_index(batch_op.f("tasks_parent_state"))
