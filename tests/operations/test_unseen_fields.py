@@ -52,3 +52,23 @@ def test_what_the_manager_sets_there_is_shown_for_approval(books):
 def test_the_admin_removes_them_by_leaving_them_out(books):
     books.run(resources.update, books.admin, "Team", "web", {"workers": [{"name": "ann"}]})
     assert spec_of(books, "ann") == {}
+
+
+@pytest.mark.parametrize(("heir", "has"), [("new", {}), ("bob", {"env": {"OWN": "0wn"}})])
+def test_another_leader_neither_gets_nor_shows_the_last_ones(books, heir, has):
+    workers = [{"name": "bob", "env": {"OWN": "0wn"}}]
+    books.run(resources.update, books.admin, "Team", "web", {"workers": workers})
+    change = {"leader": {"name": heir}, "workers": [{"name": "cat"}]}
+    approval = ask(books, resources.update, "Team", "web", change)
+    assert "s3cret" not in str([approvals.view(approval), books.said("manager")])
+    decide(books, approval)
+    assert spec_of(books, heir) == has
+
+
+def test_an_approval_names_each_entry_that_a_new_map_drops(books):
+    books.create("Worker", "sol", toolRules={"bash": "deny"}, **SECRETS)
+    change = {"env": {"MODE": "loud"}, "toolRules": {"edit": "ask"}}
+    approval = ask(books, resources.update, "Worker", "sol", change)
+    assert approval.summary.endswith("This clears `env.TOKEN`, `toolRules.bash`.")
+    decide(books, approval)
+    assert spec_of(books, "sol") == SECRETS | change

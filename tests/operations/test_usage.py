@@ -84,3 +84,16 @@ def test_a_mistaken_query_is_refused(books):
             report(books, **query)
     with pytest.raises(NotFound):
         report(books, task="none")
+
+
+def test_an_agent_is_not_told_a_private_title_in_a_shared_room(books, tree):
+    books.create("Team", "ops", leader={"name": "boss"})
+    books.new_task("ops", by=books.actor("bob", room="dm-bob"), title="My raise")
+    _, boss = books.claim("boss")
+    use(books, boss, "gpt", Usage(1, 1, 1))
+    for actor, title in (
+        (boss, "My raise"),
+        (books.actor("boss", person="bob", room="team-ops"), None),
+    ):
+        (row,) = books.run(usage.report, actor, UsageQuery(by="task"))["usage"]
+        assert row["title"] == title

@@ -14,9 +14,9 @@ def without(spec: Json) -> Json:
 
 
 def kept(before: Json, after: Json) -> Json:
-    """An agent writes a Team's list of Workers anew, and cannot repeat what it never saw."""
+    """An agent cannot repeat what it never saw. Each member keeps its own, by name."""
     held = _of_members(before)
-    return _each_member(after, lambda member: held.get(member["name"], {}) | member)
+    return _each_member(_of(before) | after, lambda member: held.get(member["name"], {}) | member)
 
 
 def changes(before: Json, after: Json) -> Json:
@@ -30,11 +30,12 @@ def changes(before: Json, after: Json) -> Json:
     return _each_member({k: v for k, v in after.items() if before.get(k) != v}, shown)
 
 
+def _of(spec: Json) -> Json:
+    return {field: spec[field] for field in FIELDS if field in spec}
+
+
 def _of_members(team: Json) -> dict[str, Json]:
-    return {
-        name: {field: member[field] for field in FIELDS if field in member}
-        for name, member in inline_members(team).items()
-    }
+    return {name: _of(member) for name, member in inline_members(team).items()}
 
 
 def _each_member(spec: Json, change: Callable[[Json], Json]) -> Json:

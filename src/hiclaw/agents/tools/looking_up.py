@@ -138,7 +138,7 @@ def _only(rows: list[Json], *fields: str) -> list[Json]:
 
 
 def _shown(value: object) -> object:
-    """Without what is empty, and without `env`, where people may have put a secret."""
+    """Without what is empty."""
     if isinstance(value, dict):
-        return {k: _shown(v) for k, v in value.items() if k != "env" and v not in (None, "", [])}
+        return {k: _shown(v) for k, v in value.items() if v not in (None, "", [])}
     return list(map(_shown, value)) if isinstance(value, list) else value

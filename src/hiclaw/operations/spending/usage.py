@@ -59,7 +59,7 @@ def report(tx: Tx, actor: Actor, query: UsageQuery) -> Json:
     rows.sort(key=lambda row: row["day" if query.by == "day" else "tokens"], reverse=True)
     rows = rows[: query.limit]
     if query.by == "task":
-        _add_titles(tx, rows)
+        _add_titles(tx, actor, rows)
     total = [sum(sums[column] for sums in groups.values()) for column in range(len(_SUMS))]
     return {"by": query.by, "usage": rows, "total": len(groups), "sum": _figures(total)}
 
@@ -105,7 +105,8 @@ def _figures(sums: Sequence[int]) -> dict[str, Any]:
     }
 
 
-def _add_titles(tx: Tx, rows: list[Json]) -> None:
-    titles = {task.id: task.title for task in tx.find(Task, id=tuple(row["task"] for row in rows))}
+def _add_titles(tx: Tx, actor: Actor, rows: list[Json]) -> None:
+    found = tx.find(Task, id=tuple(row["task"] for row in rows))
+    titles = {task.id: task.title for task in found if access.sees_task(actor, task)}
     for row in rows:
         row["title"] = titles.get(row["task"])

@@ -63,11 +63,22 @@ def authorise(tx: Tx, actor: Actor, document: Document) -> None:
 def _lost_fields(before: Json, after: Json) -> list[str]:
     """The new values do not show what is no longer there, such as a member's `toolRules`."""
     former = specs.inline_members(before)
-    return [key for key in before if before[key] and key not in after] + [
+    return _lost_keys(before, after | {"leader": before.get("leader")}) + [
         f"{name}.{key}"
         for name, member in specs.inline_members(after).items()
-        for key in _lost_fields(former.get(name, {}), member)
+        for key in _lost_keys(former.get(name, {}), member)
     ]
+
+
+def _lost_keys(before: Json, after: Json) -> list[str]:
+    """A map such as `env` is replaced whole, which its new entries do not show either."""
+    lost = []
+    for key, value in before.items():
+        if value and key not in after:
+            lost.append(key)
+        elif isinstance(value, dict) and isinstance(after.get(key), dict):
+            lost += [f"{key}.{inner}" for inner in _lost_keys(value, after[key])]
+    return lost
 
 
 def _is_harmless(before: Json, after: Json) -> bool:

@@ -98,7 +98,8 @@ def update(tx: Tx, actor: Actor, kind: Kind, name: str, body: Json) -> Outcome:
         bindings.require_unbound(tx, current)
         raise Conflict(f"{name} is declared in Team {current.owner}. Change it there.")
     changes = {key: value for key, value in body.items() if key != "name"}
-    spec = SPECS[kind].parse(_merged(current.spec, changes)).given()
+    seen = unseen_fields.without(current.spec) if actor.account.is_agent else current.spec
+    spec = SPECS[kind].parse(_merged(seen, changes)).given()
     if actor.account.is_agent:
         spec = unseen_fields.kept(current.spec, spec)
     return put(tx, actor, Document(kind, name, spec))
