@@ -437,3 +437,25 @@ async def test_a_public_listing_cannot_name_an_address(books, monkeypatch, host,
     monkeypatch.setattr(web, "request", answer)
     settings = books.settings.model_copy(update={"skills_api_url": f"https://{host}"})
     assert len(await skill_search.search(settings, "pdf")) == taken
+
+
+async def test_an_agents_own_skills_change_for_another_person_only_by_approval(
+    books, registry, ledger
+):
+    registry.publish("pdf", V1)
+    books.create("Human", "guest", displayName="Guest", permissionLevel=3)
+    manager = books.actor("manager", person="guest", room="dm-guest")
+    with pytest.raises(NeedsApproval) as need:
+        await Installer(ledger, manager).install("agent:manager", "pdf")
+    assert need.value.admin_only and not stored(books, "manager/skills/pdf/")
+    approve(books, books.run(approvals.request, manager, need.value))
+    assert stored(books, "manager/skills/pdf/") == V1
+
+
+async def test_an_approval_does_not_replace_what_was_installed_since(books, registry, by):
+    registry.publish("pdf", V1)
+    approval = await asked(books, "manager", by("manager").install("everyone", "pdf"))
+    registry.publish("pdf", V2 | {"scripts/old.sh": None})
+    await by("admin").install("everyone", "pdf")
+    assert "has changed since" in approve(books, approval)
+    assert stored(books, "shared/skills/pdf/") == V2

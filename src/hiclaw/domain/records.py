@@ -290,6 +290,7 @@ class Approval:
     state: Literal["pending", "approved", "denied", "used", "withdrawn"] = "pending"
     decided_by: str | None = None
     wording: list[Any] | None = None  # how to say `summary` in another language
+    premises: Json | None = None  # by name, the state of what it acts on when it was asked
 
     @property
     def deed(self) -> Words:

@@ -24,7 +24,7 @@ from hiclaw.domain.requests import Amendment, ScheduleRequest, TaskRequest
 from hiclaw.domain.words import Reader, Words, phrase, plain, render, term, verbatim, with_each_text
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations import directory
-from hiclaw.operations.authority import administration
+from hiclaw.operations.authority import administration, premises
 from hiclaw.operations.library import packages, skill_installs
 from hiclaw.operations.materials import write_back
 from hiclaw.operations.messaging import messages
@@ -69,11 +69,15 @@ _ACTIONS: dict[str, Callable[[Tx, Actor, Json], object]] = {
 def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
     """Ask a person, and block the agent's task meanwhile. YOLO mode settles routine ones."""
     pending = tx.find(Approval, state="pending", agent=actor.name)
-    for earlier in pending:
+    assumed = premises.of(tx, need.action, need.arguments)
+    for earlier in list(pending):
         same = (earlier.action, earlier.arguments) == (need.action, need.arguments)
         asker = (earlier.conversation, earlier.task, earlier.person)
         if same and asker == (actor.conversation, actor.task, actor.person.name):
-            return earlier
+            if earlier.premises in (None, assumed):
+                return earlier
+            tx.change(earlier, state="withdrawn")
+            pending.remove(earlier)
     if len(pending) >= MAX_PENDING_PER_AGENT:
         raise TooFast(
             phrase("{count} of your requests already wait for approval.", count=len(pending))
@@ -93,6 +97,7 @@ def request(tx: Tx, actor: Actor, need: NeedsApproval) -> Approval:
             actor.conversation,
             actor.task,
             wording=shown.recipe,
+            premises=assumed,
         )
     )
     tx.log(actor, "approval.requested", approval.id, task=actor.task, action=need.action)
@@ -211,7 +216,9 @@ def decide(tx: Tx, actor: Actor, approval_id: str, approved: bool, note: str = "
     state = "used" if approved else "denied"
     approval = tx.change(approval, guard=("state",), state=state, decided_by=actor.name)
     verb = "approved" if approved else "denied"
-    tx.log(actor, f"approval.{verb}", approval.id, task=approval.task, note=note)
+    tx.log(
+        actor, f"approval.{verb}", approval.id, task=approval.task, note=text.clipped(note, 4000)
+    )
     if approval.action == EGRESS:
         return view(approval) | {"outcome": egress.answer(tx, actor, approval, approved, note)}
     task = tx.first(Task, id=approval.task or "", state="blocked", reason="approval")
@@ -250,6 +257,7 @@ def _carry_out(tx: Tx, approval: Approval) -> str:
     )
     try:
         with tx.attempt():
+            premises.require_unchanged(tx, approval)
             _ACTIONS[approval.action](tx, asker, approval.arguments)
     except Refusal as refusal:
         return phrase(" It could not be carried out: {refusal}", refusal=refusal)

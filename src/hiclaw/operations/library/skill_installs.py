@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hiclaw.domain import access, skills, text
+from hiclaw.domain import access, memory, skills, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import (
     Conflict,
@@ -123,7 +123,7 @@ def install(
     elif access.is_admin(actor):
         if risk == "medium" and accepted != sha256:
             return facts | {"state": "unconfirmed"}
-    elif risk == "medium" or not scope.agent or (current and not _is_own(actor, scope)):
+    elif risk == "medium" or not _needs_nobody(actor, scope, replaces=bool(current)):
         _quarantine(tx, sha256, candidate.files)
         replacing = phrase(", in place of the one there") if current else ""
         summary = phrase(
@@ -138,6 +138,12 @@ def install(
         )
         return NeedsApproval(ACTION, facts, summary)
     return _put(tx, actor, scope, candidate.files, facts)
+
+
+def _needs_nobody(actor: Actor, scope: Scope, *, replaces: bool) -> bool:
+    """A skill guides its agent for everyone, so only the admin's word is enough for one."""
+    is_modest = _is_own(actor, scope) or (scope.agent is not None and not replaces)
+    return is_modest and memory.may_instruct(actor)
 
 
 def carry_out_approved(tx: Tx, actor: Actor, arguments: Json) -> None:
