@@ -16,6 +16,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("agent"),
         sqlite_autoincrement=False,
     )
+    with op.batch_alter_table("approvals", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("premises", sa.JSON(none_as_null=True), nullable=True))
+
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.drop_index(batch_op.f("events_task_seq"))
         batch_op.create_index(
