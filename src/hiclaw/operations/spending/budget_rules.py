@@ -67,6 +67,12 @@ def unset_rule(tx: Tx, actor: Actor, scope: str, only: Measure | None = None) ->
     return _take_effect(tx, actor, scope)
 
 
+def forget(tx: Tx, scope: str) -> None:
+    """Its holder is gone. A namesake, whom the Manager may hire unasked, gets no raised budget."""
+    if tx.remove(BudgetRule, scope=scope):
+        _update_meters(tx, scope)
+
+
 def _require_known(tx: Tx, scope: str) -> None:
     kind, colon, name = scope.partition(":")
     if scope == WHOLE_SYSTEM:
@@ -87,7 +93,7 @@ def _require_known(tx: Tx, scope: str) -> None:
         raise NotFound(f"There is no {kind} named {name!r}. Valid names: {choices(name, names)}.")
 
 
-def _take_effect(tx: Tx, actor: Actor, rule: str) -> Json:
+def _update_meters(tx: Tx, rule: str) -> None:
     changed = []
     wanted = _today(tx) if rule.endswith(EACH) else budgets.on_day(meters.today(tx), rule)
     for meter in tx.find(Meter, scope=wanted):
@@ -95,6 +101,10 @@ def _take_effect(tx: Tx, actor: Actor, rule: str) -> Json:
         if rule in (scope, budgets.each_like(scope)):
             changed.append(tx.ensure(meter, **meters.limits(meters.rules_for(tx, scope))).scope)
     spend.wake_queued(tx, changed)
+
+
+def _take_effect(tx: Tx, actor: Actor, rule: str) -> Json:
+    _update_meters(tx, rule)
     blocked = tx.find(Task, state="blocked", reason="budget", order="seq")
     # A task that an earlier version blocked names no budget. Its next call finds out.
     resumed = [

@@ -26,9 +26,10 @@ from hiclaw.operations.notifying import channels
 from hiclaw.operations.remembering import memory
 from hiclaw.operations.repos import registry
 from hiclaw.operations.sandboxing import machine_status
+from hiclaw.operations.spending import budget_rules
 from hiclaw.operations.storage import files
 from hiclaw.operations.transcripts import conversations
-from hiclaw.operations.work import steering
+from hiclaw.operations.work import projects, steering
 
 
 def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
@@ -45,6 +46,7 @@ def remove_accounts(tx: Tx, accounts: list[Account]) -> None:
         machine_status.forget(tx, account.name)
         audiences.forget(tx, account=account.name)
         registry.forget_name(tx, account.name)
+        budget_rules.forget(tx, f"{'person' if account.is_person else 'agent'}:{account.name}")
         tx.log(SERVER, "account.removed", account.name)
     for account in accounts:
         if account.is_person:
@@ -67,6 +69,7 @@ def remove_team(tx: Tx, name: str) -> None:
     audiences.forget(tx, team=name)
     registry.forget_name(tx, name)
     skill_installs.forget_folder(tx, team_skills(name))
+    budget_rules.forget(tx, f"team:{name}")
 
 
 def disinherit(tx: Tx, name: str) -> None:
@@ -77,6 +80,19 @@ def disinherit(tx: Tx, name: str) -> None:
         for task in tx.find(Task, order="", limit=None, **{field: name}):
             tx.change(task, guard=(), **{field: f"{name}.deleted"})
     repeats.forget_keys(tx, name)
+
+
+def disinherit_team(tx: Tx, name: str) -> None:
+    """Likewise for a new Team, once it has its members. Their own tasks stay the Team's."""
+    if not tx.first(Room, id=rooms.team_room(name), team=None):
+        return  # only a deleted Team leaves its room closed
+    members = {agent.name for agent in tx.find(Account, team=name)}
+    for task in tx.find(Task, order="", limit=None, team=name):
+        if task.assignee not in members:
+            tx.change(task, guard=(), team=None)
+    for project in tx.find(Project, team=name):
+        tx.change(project, team=f"{name}.deleted")
+    projects.update_rooms(tx)
 
 
 def _pass_to_admin(tx: Tx, person: Account) -> None:

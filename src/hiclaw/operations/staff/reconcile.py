@@ -100,6 +100,8 @@ class _Pass:
         for resource in present["Manager"]:
             self._manager(resource)
         agents = [self._worker(resource) for resource in present["Worker"]]
+        for team in sorted(teams & self.teams.keys()):
+            departures.disinherit_team(tx, team)
         for resource in present["Human"]:
             handle = resource.spec.get("username", resource.name)
             self._account(Account(resource.name, handle, "person"), "Human")
