@@ -12,9 +12,9 @@ MAX_FILE_BYTES = 400_000
 _SOUL_WINS = "Your SOUL.md follows. Where your other files, skills or notes differ, it wins."
 
 
-def own_text(tx: Tx, agent: Account, name: str) -> str:
-    stored = files.text_of(tx, keys.home(agent) + name, MAX_FILE_BYTES)
-    return prompt_files.without_markers(stored or "")
+def own_texts(tx: Tx, agent: Account, *names: str) -> list[str]:
+    stored = files.texts_of(tx, [keys.home(agent) + name for name in names], MAX_FILE_BYTES)
+    return [prompt_files.without_markers(text or "") for text in stored]
 
 
 def system_prompt(
@@ -26,7 +26,7 @@ def system_prompt(
     with_skills: bool = True,
 ) -> str:
     """An outside runtime may read the soul and the skills from files of its own."""
-    identity, rules, soul = (own_text(tx, agent, name) for name in PROMPT_FILES)
+    identity, rules, soul = own_texts(tx, agent, *PROMPT_FILES)
     soul, index = soul * with_soul, skills.index(tx, agent) if with_skills else ""
     parts = [_situation(agent, conversation), identity, rules, index]
     return "\n\n".join(filter(None, [*parts, soul and _SOUL_WINS, soul]))

@@ -215,7 +215,7 @@ def _belongings(tx: Tx, scope: str, agent: Account, runtime: Runtime) -> Belongi
     return Belongings(
         sandbox_path(file_mounts.mounts_for(tx, conversation)[0].prefix),
         f"{instructions}\n\n{_OUR_TOOLS}\n",
-        prompts.own_text(tx, agent, "SOUL.md"),
+        prompts.own_texts(tx, agent, "SOUL.md")[0],
         list(skills.available(tx, agent).values()) if reads_skills else [],
         furnishing.notes(tx, conversation),
         [furnishing.users_settings(tx, agent, config) for config in profile.configs],

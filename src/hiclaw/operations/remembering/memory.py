@@ -26,7 +26,8 @@ def opening(tx: Tx, actor: Actor, conversation: Conversation) -> list[str]:
     yesterday = today - timedelta(1)
     wanted = [folder + memory.LASTING for folder in view.folders]
     wanted += [memory.daily_key(f, day) for day in (yesterday, today) for f in view.daily_folders]
-    parts = {key: files.text_of(tx, key, memory.MAX_NOTE_FILE_BYTES) or "" for key in wanted}
+    notes = files.texts_of(tx, wanted, memory.MAX_NOTE_FILE_BYTES)
+    parts = {key: note or "" for key, note in zip(wanted, notes, strict=True)}
     parts["Tasks that ended"] = _outcomes(tx, view, memory_views.midnight(tx, today, -1))
     parts = {title: body for title, body in parts.items() if body.strip()}
     quoted = memory.fitted(list(parts.values()), MAX_OPENING_BYTES)

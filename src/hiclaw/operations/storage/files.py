@@ -53,10 +53,17 @@ def latest(tx: Tx, key: str) -> File | None:
 
 
 def text_of(tx: Tx, key: str, most: int = -1) -> str | None:
-    file = latest(tx, key)
-    if file is None or file.hash is None:
-        return None
-    return tx.bodies.read(file.hash, most).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return texts_of(tx, [key], most)[0]
+
+
+def texts_of(tx: Tx, wanted: list[str], most: int = -1) -> list[str | None]:
+    """In that order, and None for a file that is not there."""
+    texts = {
+        file.key: tx.bodies.read(file.hash, most).decode("utf-8-sig", "replace")
+        for file in tx.find(File, current=True, key=tuple(wanted))
+        if file.hash
+    }
+    return [texts[key].replace("\r\n", "\n") if key in texts else None for key in wanted]
 
 
 def write(tx: Tx, author: str, change: Change) -> File:
