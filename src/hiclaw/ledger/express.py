@@ -10,7 +10,7 @@ import re
 import select
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import psycopg
@@ -151,7 +151,7 @@ class Express:
 
     def _named(self, sql: str) -> bytes:
         """The statement as prepared for the types of the values that were last encoded."""
-        types = tuple(_INT8 if oid in (_INT2, _INT4) else oid for oid in self._codec.types or ())
+        types = _widened(self._codec.types or ())
         if not (name := self._names.get((sql, types))):
             self.catch_up()
             name = b"s%d" % len(self._names)
@@ -221,6 +221,12 @@ def _checked(result: PGresult) -> PGresult:
         raise IndexFull
     # Without a code, it comes from the client's library, about the connection.
     raise error if error.sqlstate else psycopg.OperationalError(str(error))
+
+
+@lru_cache(4096)
+def _widened(types: tuple[int, ...]) -> tuple[int, ...]:
+    """psycopg gives a number the smallest type that holds it."""
+    return tuple(_INT8 if oid in (_INT2, _INT4) else oid for oid in types)
 
 
 @cache
