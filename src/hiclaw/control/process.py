@@ -27,7 +27,7 @@ from hiclaw.telemetry import logs
 log = structlog.get_logger()
 Job = Coroutine[Any, Any, None]
 DRAIN_POLL_SECONDS = 0.1
-COLLECTOR_REST_SECONDS, COLLECTOR_REST_OBJECTS = 0.05, 20_000
+COLLECTOR_REST_SECONDS, COLLECTOR_REST_OBJECTS = 0.2, 20_000
 
 
 def prepare(settings: Settings) -> None:
