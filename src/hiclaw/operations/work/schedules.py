@@ -5,17 +5,20 @@ from dataclasses import replace
 
 from pydantic.alias_generators import to_camel
 
-from hiclaw.domain import access, cron, text
+from hiclaw.domain import access, cron, keys, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval, NotFound, Refusal, choices
 from hiclaw.domain.lifecycle import OPEN
 from hiclaw.domain.records import Json, Room, Schedule, Task
+from hiclaw.domain.repos import NO_REPO
 from hiclaw.domain.requests import ScheduleChange, ScheduleRequest, TaskRequest
 from hiclaw.domain.words import joined, moment, phrase, term
 from hiclaw.ledger.transaction import IS_SET, Tx, above, below
 from hiclaw.operations import directory
 from hiclaw.operations.messaging import messages
 from hiclaw.operations.personal.preferences import timezone_of
+from hiclaw.operations.repos import registry
+from hiclaw.operations.storage import file_rights
 from hiclaw.operations.upkeep import switches
 from hiclaw.operations.work import tasks
 
@@ -49,6 +52,9 @@ def put(tx: Tx, actor: Actor, request: ScheduleRequest) -> Schedule:
         person = directory.person_for(tx, actor)
         room = actor.room or person.room
         current = tx.add(Schedule(request.name, "", "", {}, person.name, room, None))
+    if actor.account.is_agent and request.task.given() != current.request:
+        task = _within_reach(tx, actor, request.task, current.request)
+        request = request.model_copy(update={"task": task})
     timezone = request.timezone or current.timezone or timezone_of(actor.person, tx.settings)
     wanted = replace(current, cron=request.cron, timezone=timezone, request=request.task.given())
     same_times = (current.cron, current.timezone) == (wanted.cron, wanted.timezone)
@@ -90,6 +96,20 @@ def _require_assignable(tx: Tx, actor: Actor, task: TaskRequest) -> None:
     directory.assignee(
         tx, access.acting_alone(actor.person) if for_itself else actor, task.assignee
     )
+
+
+def _within_reach(tx: Tx, actor: Actor, task: TaskRequest, before: Json) -> TaskRequest:
+    """A run has its person's rights, which an agent must not borrow by way of a schedule."""
+    for path in task.files:
+        file_rights.require(tx, actor, path.removeprefix(f"{keys.SANDBOX_ROOT}/"), "read")
+    for task_id in task.depends_on:
+        directory.task(tx, actor, task_id)
+    given = task.given()
+    as_before = all(given.get(name) == before.get(name) for name in ("repo", "checks"))
+    if as_before or task.repo in ("", NO_REPO) or "checks" not in given:
+        return task
+    repo = registry.named(tx, actor, task.repo).name
+    return task.model_copy(update={"checks": registry.checks_set_by(tx, actor, repo, task.checks)})
 
 
 def _needs_approval(current: Schedule, request: ScheduleRequest, next_at: float) -> NeedsApproval:

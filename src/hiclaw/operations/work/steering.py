@@ -4,7 +4,7 @@ from hiclaw.domain import access, documents, guards, keys, text
 from hiclaw.domain.access import Actor
 from hiclaw.domain.errors import Conflict, Forbidden, NeedsApproval
 from hiclaw.domain.lifecycle import DEFAULT_ATTEMPTS, OPEN, UNFINISHED
-from hiclaw.domain.records import Account, Dependency, Room, Task
+from hiclaw.domain.records import Account, Dependency, Json, Room, Task
 from hiclaw.domain.requests import Amendment
 from hiclaw.domain.words import joined, phrase, term
 from hiclaw.ledger.transaction import Tx
@@ -160,7 +160,7 @@ def amend(tx: Tx, actor: Actor, task_id: str, amendment: Amendment) -> Task:
         raise Forbidden(
             phrase("Only its requester or a person can change what {task} asks for.", task=task.id)
         )
-    tx.log(actor, "task.amended", task.id, task=task.id, changes=amendment.given())
+    tx.log(actor, "task.amended", task.id, task=task.id, changes=_abridged(amendment))
     if changes:
         task = tx.change(task, updated_at=tx.now, **changes)
         tx.signal("files", keys.task_folder(task.id))
@@ -171,6 +171,15 @@ def amend(tx: Tx, actor: Actor, task_id: str, amendment: Amendment) -> Task:
     if amendment.budget:
         task = _set_budget(tx, actor, task, amendment)
     return task
+
+
+def _abridged(amendment: Amendment) -> Json:
+    """For the log. The task holds the whole text, and its folder the inputs."""
+    shown = amendment.given() | ({"inputs": list(amendment.inputs)} if amendment.inputs else {})
+    shown |= {name: text.clipped(shown[name], 4000) for name in shown.keys() & {"spec", "setup"}}
+    if amendment.checks:
+        shown["checks"] = [text.clipped(check, 400) for check in amendment.checks]
+    return shown
 
 
 def _restate(tx: Tx, actor: Actor, task: Task, fields: list[str]) -> Task:
