@@ -7,7 +7,7 @@ from hiclaw.domain import access, chat, guards, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.records import Conversation, Entry, Lease, Message, Pending, Room, Task
 from hiclaw.domain.transcript import Call, Heard, Image, Kind, Reply, Result
-from hiclaw.domain.words import joined, phrase
+from hiclaw.domain.words import Words, joined, phrase
 from hiclaw.files.store import digest
 from hiclaw.ledger.transaction import Tx
 from hiclaw.operations.library import skills
@@ -131,7 +131,7 @@ def record_reply(tx: Tx, lease: Lease, reply: Reply, addressed: bool, doing: lis
 def _end_chat_turn(tx: Tx, conversation: Conversation, reply: Reply, addressed: bool) -> None:
     """Whatever the model says, work that it failed to hand out is not dropped in silence."""
     name, refused = conversation.agent, conversation.context.get("refused")
-    problem = ""
+    problem: Words | None = None
     if refused:
         problem = phrase(
             "The last {tool} call of {name} was refused, and had no effect.",
