@@ -19,7 +19,7 @@ DROP = """node => {
 @pytest.fixture(scope="module")
 def server(model, tmp_path_factory):
     internet = Internet(tmp_path_factory.mktemp("internet"))
-    with internet.server(model, 60, "", "") as server:
+    with internet.server(model, "", "") as server:
         yield server
     internet.close()
 

@@ -54,7 +54,7 @@ def test_five_parallel_workers_never_pass_one_cap(server, api, model, fault):
         server.start()
     in_flight.open()
 
-    subtasks = api.task(task_id)["subtasks"]
+    subtasks = eventually(lambda: len(found := api.task(task_id)["subtasks"]) == 5 and found)
     assert [api.wait_task(sub, "blocked")["reason"] for sub in subtasks] == ["budget"] * 5
     charged = api.task(task_id)["usage"]["tokens"]
     assert 0 < sum(billed) <= charged <= CAP

@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from hiclaw.demo.scripted_model import Answer, call, together
-from tests.support.server import Gate, eventually, in_turn
+from tests.support.server import Gate, in_turn
 
 CLAIM = call("submit", summary="TASK_COMPLETED: everything passes.")
 
@@ -128,8 +128,8 @@ def test_many_files_arrive_as_one_archive(server, api, matrix):
     server.hire("prolific", in_turn(call("bash", command=make), CLAIM))
     task = api.wait_task(api.new_task("prolific", checks=["test -x 文件1.txt"]), "done")
     assert len(task["files"]) == 12
-    event = matrix.wait_event(matrix.room("Manager: default"), f"{task['id']}.zip")
-    with zipfile.ZipFile(io.BytesIO(matrix.download(event))) as archive:
+    content = matrix.wait_file(matrix.room("Manager: default"), f"{task['id']}.zip")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         assert archive.read(f"{task['id']}/文件12.txt") == b"12\n"
 
 
@@ -206,13 +206,14 @@ def test_output_that_imitates_the_server_is_marked_and_left_whole(server, api, m
 
 
 def test_a_persons_edit_during_a_step_is_kept_beside_the_workers(server, api, model):
-    waiting = "echo worker > notes.txt; sleep 1.5 # held"
+    waiting = "echo worker > notes.txt; sleep 7653; true"
     server.hire(
         "racer", in_turn(call("bash", command=waiting), call("bash", command="cat notes*"), CLAIM)
     )
     task_id = api.new_task("racer")
-    eventually(lambda: server.running("sleep 1.5"))
+    held = server.sleeper(7653)
     api.put(f"/files/shared/tasks/{task_id}/notes.txt", content=b"person\n")
+    held.terminate()
     api.wait_task(task_id, "done")
     conflict, both = model.requests_of("racer")[-1].results
     assert "admin changed" in conflict
@@ -249,6 +250,6 @@ def test_a_packed_repository_and_a_background_jobs_file_are_handed_in(server, ap
 
     server.hire("packer", script)
     task_id = api.new_task("packer", checks=["git log"], deliverables=["late"], maxAttempts=1)
-    eventually(lambda: any(p.name() == "sleep" for p in server.running("sleep 7654")))
+    server.sleeper(7654)
     gate.open()
     api.wait_task(task_id, "done")

@@ -15,7 +15,7 @@ SUBMIT = call("submit", summary="Done.")
 def crash(server):
     """Kill the server, see that its children die too, and start it again."""
     children = server.descendants()
-    assert any("synapse" in " ".join(child.cmdline()) for child in server.running("synapse"))
+    assert server.running("synapse")
     server.kill()
 
     def gone(process):
@@ -46,11 +46,12 @@ def test_a_command_cut_off_is_reported_and_a_check_is_run_again(server, model):
         SUBMIT,
     ]
     server.hire("cut", in_turn(*steps))
-    task_id = server.api.new_task("cut", checks=["sleep 2.01; grep kept kept.txt"])
-    eventually(lambda: server.running("sleep 6543"))
+    task_id = server.api.new_task("cut", checks=["sleep 6544 || true; grep kept kept.txt"])
+    server.sleeper(6543)
     crash(server)
-    eventually(lambda: server.running("sleep 2.01"))
+    server.sleeper(6544)
     crash(server)
+    server.sleeper(6544).terminate()
     task = server.api.wait_task(task_id, "done")
     assert (task["attempts"], [file["path"] for file in task["files"]]) == (1, ["kept.txt"])
     assert model.requests_of("cut")[-1].results[-1].startswith("Interrupted")

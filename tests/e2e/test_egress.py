@@ -10,7 +10,6 @@ from tests.support.egress import NPM_TOKEN, PIP_PASSWORD, PROXY_PASSWORD, Intern
 from tests.support.server import Gate, eventually, in_turn
 
 SUBMIT = call("submit", summary="Done.")
-WAIT_SECONDS = 4
 SECRETS = (
     PROXY_PASSWORD,
     PIP_PASSWORD,
@@ -39,7 +38,7 @@ def server(internet, model):
         f"extra-index-url = http://localhost:{internet.plain.port}/open/simple file:///nowhere\n"
     )
     internet.names({"localhost": ["127.0.0.1"]})
-    with internet.server(model, WAIT_SECONDS, pip_conf, NPMRC) as server:
+    with internet.server(model, pip_conf, NPMRC) as server:
         server.offer = eventually(lambda: server.api.get("/approvals")["approvals"])[0]
         server.before_the_answer = internet.resolved + internet.proxied
         server.api.say("manager", f"/approve {server.offer['id']}")
@@ -61,6 +60,14 @@ def shell(server, model):
         return outputs(model, "probe")[0]
 
     return run
+
+
+@pytest.fixture
+def impatient(internet):
+    """A connection to a new host hardly waits for a person's answer."""
+    internet.patience(0.1)
+    yield
+    internet.patience(60)
 
 
 def outputs(model, agent):
@@ -133,7 +140,7 @@ def test_a_new_host_is_asked_for_once_and_not_looked_up_until_allowed(server, mo
     assert "new.example.test" not in server.cli("egress", "list").stdout
 
 
-def test_without_an_answer_the_program_and_then_the_agent_are_told(server, model, api):
+def test_without_an_answer_the_program_and_then_the_agent_are_told(server, model, api, impatient):
     fetch, gate = call("bash", command="curl -sS http://late.example.test/hello"), Gate()
 
     async def script(asked):
@@ -166,7 +173,7 @@ def test_a_denial_holds_for_the_task(server, model, api, internet):
     assert "no.example" not in str(internet.resolved + internet.proxied)
 
 
-def test_checks_that_waited_for_a_host_cost_no_attempt(server, api):
+def test_checks_that_waited_for_a_host_cost_no_attempt(server, api, impatient):
     server.hire("di", in_turn(SUBMIT))
     task = api.new_task("di", checks=["curl -f https://check.example.test/hello"], maxAttempts=1)
     assert api.wait_task(task, "blocked", "failed")["reason"] == "approval"
@@ -260,12 +267,12 @@ def test_a_service_keeps_its_tasks_hosts_and_asks_in_its_own_name(server, api, i
     command = f"{fetch}kept.example.test/hello; {fetch}new.example.test; python3 -m http.server"
     name = api.post("/services", {"task": task, "command": command, "port": 8000})["name"]
     (asked,) = eventually(
-        lambda: [a for a in api.get("/approvals")["approvals"] if a["agent"].endswith(name)], 10
+        lambda: [a for a in api.get("/approvals")["approvals"] if a["agent"].endswith(name)]
     )
     assert (asked["agent"], asked["arguments"]) == (
         f"service-{name}",
         {"hosts": ["new.example.test"]},
     )
-    assert api.get(f"/services/{name}/logs")["output"].startswith("200")
+    assert eventually(lambda: api.get(f"/services/{name}/logs")["output"]).startswith("200")
     api.delete(f"/services/{name}")
     assert name not in str([api.get("/egress"), api.get("/approvals")])

@@ -208,7 +208,8 @@ def test_watching(pair, api):
         pair.put(theirs="t")
         pair.delete("other")
         expected = {"soul": "1", "new/deep/a": "a", "theirs": "t"}
-        eventually(lambda: pair.stored() == expected == pair.local())
+        eventually(lambda: pair.stored() == expected and not (pair.folder / "other").exists())
+        eventually(lambda: pair.local() == expected)
         assert all(v["hash"] for v in api.get(f"/file-history/{pair.prefix}/soul")["versions"])
 
         (pair.folder / "new").rename(pair.folder / "old")

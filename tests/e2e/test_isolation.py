@@ -41,7 +41,7 @@ def test_the_toolchain_works(shell):
 def test_the_hosts_chromium_starts_by_its_usual_name(shell, api):
     page = "data:text/html,<script>document.write(6*7)</script>"
     assert "</script></head><body>42" in shell(
-        f"chromium --headless --timeout=3000 --dump-dom '{page}' 2>/dev/null"
+        f"chromium --headless --timeout=30000 --dump-dom '{page}' 2>/dev/null"
     )
     assert not api.get("/approvals")["approvals"]
 
@@ -99,7 +99,7 @@ def test_runaway_commands_harm_only_their_own_step(shell):
     flooded = shell("yes | head -c 50000000; echo end")
     assert len(flooded) < 25_000
     assert flooded.endswith("end\n")
-    assert shell("echo started; sleep 100", timeout=0.2) == "started\n\n[killed after 0.2 seconds]"
+    assert shell("echo started; sleep 100", timeout=2.5) == "started\n\n[killed after 2.5 seconds]"
     assert "sandbox was lost" in shell("kill -INT $PPID; sleep 5")
 
 

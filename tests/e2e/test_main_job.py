@@ -45,6 +45,7 @@ def test_the_manager_hires_delegates_and_the_checked_files_arrive(server, model,
     assert task["testsBy"] == "both"
     assert task["usage"]["tokens"] > 0
 
+    server.matrix_settled()  # a reply to a person may overtake the files
     files = [e for e in matrix.events(desk) if e["content"]["msgtype"] == "m.file"]
     assert [file["content"]["filename"] for file in files] == ["dedupe.py", "test_dedupe.py"]
     delivered = matrix.download(files[0]).decode()
@@ -52,7 +53,6 @@ def test_the_manager_hires_delegates_and_the_checked_files_arrive(server, model,
     assert delivered == api.file(f"shared/tasks/{task['id']}/dedupe.py")
     assert "**Status**: SUCCESS" in api.file(f"shared/tasks/{task['id']}/result.md")
 
-    server.matrix_settled()
     progress = [e["content"] for e in matrix.events(bench) if "m.new_content" in e["content"]]
     assert "submit" in progress[-1]["m.new_content"]["body"]
     assert len(model.requests_of("manager")) <= 4

@@ -122,9 +122,9 @@ def test_tasks_and_schedules(server, chat, approved, api):
     api.wait_task(task, "blocked")
     chat("task-management", "steer_task", id=task, action="message", text="Blue.")
     api.wait_task(task, "done")
-    job = {"name": "daily", "cron": "0 9 * * *", "task": {"to": "tam", **WORK}}
+    job = {"name": "leap", "cron": "0 9 29 2 *", "task": {"to": "tam", **WORK}}
     approved("task-management", "schedule", action="save", **job)
-    assert api.get("/schedules/daily")["cron"] == "0 9 * * *"
+    assert api.get("/schedules/leap")["cron"] == "0 9 29 2 *"
 
 
 def test_projects(server, chat, api):
@@ -268,7 +268,7 @@ def test_closing_words_save_a_call_unless_something_failed(server, model, api, f
     model.scripts["manager"] = script
     api.say("manager", wish)
     api.wait_message("manager", f"ing {first}.")
-    eventually(lambda: not api.get("/rooms/manager/replying")["agents"])
+    api.wait_quiet("manager")
     said = [message["body"] for message in api.messages("manager")]
     assert (len(asked_with), f"Closing {first}." in said) == (calls, calls == 1)
 

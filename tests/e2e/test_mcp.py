@@ -3,8 +3,10 @@
 import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx2
+import psutil
 import pytest
 from aiohttp import web
 from mcp import Client
@@ -102,7 +104,8 @@ def test_a_stdio_server_runs_in_its_own_sandbox_only_while_used(server, user, mo
     assert "is 5" in user.call("local", "get-sum", a=2, b=3)
     seven = {"name": "get-sum", "arguments": {"a": 3, "b": 4}}
     for process in server.running(EVERYTHING_MAIN):
-        process.kill()
+        with suppress(psutil.NoSuchProcess):  # it went with its parent
+            process.kill()
     eventually(lambda: "is 7" in user.post("local", "tools/call", **seven).text)
     server.cli("mcp", "remove", "local")
     assert user.post("local", "tools/list").status_code == 403

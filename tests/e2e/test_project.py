@@ -98,8 +98,7 @@ def test_a_diamond_project_with_a_revision_and_two_people(server, model, api, ma
     assert {task["state"] for task in finished["tasks"]} == {"done"}
     assert api.file(plan).count("- [x]") == 5
     assert json.loads(api.file(plan.replace("plan.md", "meta.json")))["status"] == "completed"
-    delivered = matrix.wait_event(desk, "report.txt")
-    assert matrix.download(delivered) == b"plain\ngreen\n9 EUR\n"
+    assert matrix.wait_file(desk, "report.txt") == b"plain\ngreen\n9 EUR\n"
     assert matrix.wait_event(matrix.room("Project: Shop"), "[Project Task Completed]")
     # The plan, pat's request and their two replies, and the closing summary.
     assert len(model.requests_of("manager")) == 5

@@ -243,9 +243,13 @@ def test_bodies_and_connections_are_limited(site):
         for _ in range(2 * MAX_BODY_BYTES >> 20):
             link.sendall(b"100000\r\n%s\r\n" % bytes(1 << 20))
     with ExitStack() as held:
-        for _ in range(MAX_CONNECTIONS):
+
+        def hold_one():
             reply = held.enter_context(site.http.stream("GET", "/forever", headers=site.as_admin))
-            assert reply.status_code == 200
+            return reply.status_code == 200 or reply.close()
+
+        for _ in range(MAX_CONNECTIONS):
+            eventually(hold_one)  # the uploads keep their places until their end is noticed
         assert site.get().status_code == 503
     eventually(lambda: site.get().status_code == 200)
 

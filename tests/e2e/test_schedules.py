@@ -9,11 +9,14 @@ WORK = {"to": "ann", "title": "Digest", "spec": "Sum up the news."}
 
 
 def manager(asked):
-    if asked.results or "[server] admin approved" in asked.heard:
+    """The news of the approval may arrive together with the second wish."""
+    if asked.results:
         return "NO_REPLY"
+    if "By the clock in Shanghai" in asked.heard:
+        return call("schedule", action="save", name="news", timezone="Asia/Shanghai")
     if "every new year" in asked.heard:
         return call("schedule", action="save", name="news", cron="@yearly", task=WORK)
-    return call("schedule", action="save", name="news", timezone="Asia/Shanghai")
+    return "NO_REPLY"
 
 
 def move_next_run(server, at):
@@ -52,13 +55,15 @@ def test_a_schedule_from_chat_needs_approval_and_fires_once_across_a_kill(server
     second, _ = eventually(lambda: len(found := runs(api)) > 1 and found)
     api.wait_task(second, "done")
     assert api.get("/schedules/news")["lastTask"] == second
-    assert api.post("/schedules/news/run")["id"] not in (first, second)
+    third = api.wait_task(api.post("/schedules/news/run")["id"], "done")
+    assert third["id"] not in (first, second)
     assert len(runs(api)) == 3
     api.delete("/schedules/news")
     assert api.refused("GET", "/schedules/news")[0] == 404
 
 
 def test_the_patrol_wakes_the_manager_only_for_a_persons_checklist(server, model):
+    server.api.wait_quiet("manager")
     api, said = server.api, server.api.messages("manager")
     model.scripts["manager"] = lambda asked: "HEARTBEAT_OK"
     model.requests.clear()

@@ -5,7 +5,7 @@ import time
 
 from hiclaw.demo.scripted_model import call
 from hiclaw.files.store import digest
-from tests.support.server import eventually, in_turn
+from tests.support.server import in_turn
 
 
 def test_a_destroyed_sandbox_loses_only_the_step_in_flight(server, api, model):
@@ -18,7 +18,7 @@ def test_a_destroyed_sandbox_loses_only_the_step_in_flight(server, api, model):
     script = [*(call("bash", command=step) for step in steps), call("submit", summary="Done.")]
     server.hire("survivor", in_turn(*script))
     task = api.new_task("survivor")
-    eventually(lambda: [p for p in server.running("98765") if p.name() == "sleep"], 90, 0.1)
+    server.sleeper(98765)
     server.running("bwrap")[0].kill()
     api.wait_task(task, "done", timeout=90)
     *_, lost, after = model.requests_of("survivor")

@@ -15,6 +15,8 @@ from hiclaw.domain.blueprints import Blueprint, Layer, Limits
 from hiclaw.sandbox.stream import SandboxLost
 
 MIB = 1 << 20
+# The disk is shared with other tests, and what they free can hide a single write.
+CHURN = "for i in {1..200}; do head -c 1M /dev/zero >/tmp/c; sleep 0.1; rm /tmp/c; done"
 
 
 async def said(sandbox, command, seconds=60):
@@ -158,7 +160,7 @@ class Conformance:
     async def test_disk_is_bounded_and_can_be_freed(self, sandboxes, opening):
         sandbox = await sandboxes.start(Blueprint(limits=Limits(disk=8 * MIB)))
         target = "&3" if opening else "f$i"
-        fill = f"for i in {{1..12}}; do head -c 1M /dev/urandom >{target}; done; sleep 20"
+        fill = f"for i in {{1..12}}; do head -c 1M /dev/urandom >{target}; done; {CHURN}"
         ran = await sandbox.run(opening + fill, "/root/work", {}, 60)
         assert ran.status == -9
         assert "over its 8 MiB of disk" in ran.output
@@ -176,9 +178,7 @@ class Conformance:
     )
     async def test_no_kind_of_file_escapes_the_disk_limit(self, sandboxes, fill):
         sandbox = await sandboxes.start(Blueprint(limits=Limits(disk=8 * MIB)))
-        # The disk is shared with other tests, and what they free can hide a single write.
-        churn = "for i in {1..90}; do head -c 1M /dev/zero >/tmp/c; sleep 0.1; rm /tmp/c; done"
-        ran = await sandbox.run(f"{fill}; {churn}", "/root/work", {}, 60)
+        ran = await sandbox.run(f"{fill}; {CHURN}", "/root/work", {}, 60)
         assert "over its 8 MiB of disk" in ran.output
         assert await said(sandbox, "[ ! -e shut ] || [ $(stat -c %a shut) = 300 ]") == ""
 

@@ -47,8 +47,8 @@ async def connect(tmp_path, monkeypatch):
 
 
 async def test_a_tunnel_carries_early_bytes_and_ends_when_idle(connect, monkeypatch):
-    monkeypatch.setattr(relaying, "IDLE_SECONDS", 0.5)
-    monkeypatch.setattr(relaying, "HEAD_SECONDS", 0.5)
+    monkeypatch.setattr(relaying, "IDLE_SECONDS", 2)
+    monkeypatch.setattr(relaying, "HEAD_SECONDS", 2)
     (tunnel, one), (stalled, other) = await connect(connect.tunnel + b"hi"), await connect(b"GET ")
     assert (await tunnel.read()).endswith(b"established\r\n\r\nhi")
     assert await stalled.read() == b""

@@ -78,6 +78,7 @@ async def index(tmp_path, monkeypatch):
     await restart()
     jobs.append(asyncio.create_task(accept()))
     state.get, state.restart, state.folder = get, restart, tmp_path / "package-cache"
+    state.hung_up = lambda: asyncio.wait_for(asyncio.wait(jobs[1:]), 30)
     state.revoke = lambda: ledger.write(egress.revoke, admin, RuleName(host=f"{HOST}:{port}"))
     yield state
     await state.http.aclose()
@@ -97,7 +98,7 @@ async def test_files_are_fetched_once_and_pages_each_time_on_one_connection(inde
     assert await index.get("/a.whl") == "1" * 10 and len(index.sent) == 3
     monkeypatch.setattr(proxy, "APPROVAL_SECONDS", 0)
     await index.revoke()
-    await asyncio.sleep(0.05)
+    await index.hung_up()
     with pytest.raises(httpx2.TransportError):
         await index.get("/a.whl")
 

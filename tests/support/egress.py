@@ -45,6 +45,7 @@ class Internet:
         self.folder, self.files = folder, folder / "www"
         self.requests, self.proxied = [], []
         self.names({})
+        self.patience(60)
         _publish(self.files)
         self.ca = folder / "ca.pem"
         key = folder / "key.pem"
@@ -66,11 +67,15 @@ class Internet:
         (self.folder / "names.json").write_text(json.dumps(addresses))
         (self.folder / "resolved").touch()
 
+    def patience(self, seconds):
+        """How long a connection to a new host waits for a person's answer."""
+        (self.folder / "patience").write_text(str(seconds))
+
     @property
     def resolved(self):
         return (self.folder / "resolved").read_text().split()
 
-    def server(self, model, wait, pip_conf, npmrc):
+    def server(self, model, pip_conf, npmrc):
         """HiClaw on a machine that has only this network, and these settings."""
         (self.folder / "pip.conf").write_text(pip_conf)
         (self.folder / "npmrc").write_text(npmrc)
@@ -81,7 +86,6 @@ class Internet:
         proxy = f"http://staff:{PROXY_PASSWORD}@127.0.0.1:{self.proxy.port}"
         server.env = kept | {
             "EGRESS_TEST_FOLDER": str(self.folder),
-            "EGRESS_TEST_WAIT": str(wait),
             "PYTHONSAFEPATH": "1",
             "http_proxy": proxy,
             "HTTPS_PROXY": proxy,

@@ -17,6 +17,11 @@ def resolve(host):
     return list(map(ip_address, json.loads((FOLDER / "names.json").read_text()).get(host, [])))
 
 
+def ask(*arguments, ask=proxy.EgressProxy._ask):
+    proxy.APPROVAL_SECONDS = float((FOLDER / "patience").read_text())
+    return ask(*arguments)
+
+
 dialling.resolve = resolve
-proxy.APPROVAL_SECONDS = float(os.environ["EGRESS_TEST_WAIT"])
+proxy.EgressProxy._ask = ask
 main()

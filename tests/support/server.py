@@ -158,6 +158,10 @@ class Api:
             said = "\n".join(f"{m['sender']}: {m['body']}" for m in self.messages(room))
             raise AssertionError(f"{text!r} was never said in {room}:\n{said}") from None
 
+    def wait_quiet(self, room):
+        """Until no agent owes the room a turn."""
+        eventually(lambda: not self.get(f"/rooms/{room}/replying")["agents"])
+
     def new_task(self, assignee, **fields):
         body = {"title": "A task", "spec": "Do it.", "assignee": assignee} | fields
         return self.post("/tasks", body)["id"]
@@ -246,6 +250,18 @@ class Server:
             except psutil.Error:
                 continue
         return found
+
+    def sleeper(self, seconds):
+        """A sandbox's `sleep`, once it runs. Ending it lets the rest of its command go on."""
+
+        def find():
+            for process in self.descendants():
+                with suppress(psutil.Error):
+                    if process.cmdline() == ["sleep", str(seconds)]:
+                        return process
+            return None
+
+        return eventually(find, 90, 0.05)
 
     def kill(self):
         self.process.kill()
