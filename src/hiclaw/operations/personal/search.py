@@ -35,20 +35,21 @@ def is_behind(tx: Tx) -> bool:
 def index_more(tx: Tx) -> bool:
     """Take one short step through the log. Returns whether another is needed."""
     events = tx.find(Event, seq=above(_position(tx)), order="seq", limit=EVENTS_PER_STEP)
-    for event in events:
-        if event.type.startswith("message."):
-            _index(tx, tx.one(Message, seq=int(event.subject)))
+    last = {int(event.subject): event.seq for event in events if event.type.startswith("message.")}
+    said = [found for found in tx.find(Message, seq=tuple(last)) if found.kind != "progress"]
+    for room in {message.room for message in said}:
+        sources = tuple(str(message.seq) for message in said if message.room == room)
+        tx.remove(Passage, shelf=_shelf(room), source=sources)
+    for message in sorted(said, key=lambda message: last[message.seq]):
+        _index(tx, message)
     if events:
         switches.store(tx, _POSITION, {"event": events[-1].seq})
     return len(events) == EVENTS_PER_STEP
 
 
 def _index(tx: Tx, message: Message) -> None:
-    if message.kind == "progress":
-        return
     shelf, source = _shelf(message.room), str(message.seq)
     words = f"{message.attachment['name']} {message.body}" if message.attachment else message.body
-    tx.remove(Passage, shelf=shelf, source=source)
     text_search.add(tx, shelf, source, [(message.seq, words)], keep_text=False)
 
 
