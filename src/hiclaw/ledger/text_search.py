@@ -55,7 +55,7 @@ def add(
     for place, text in passages:
         words = memory_words.indexed(text[:MAX_PASSAGE_CHARS]).split()
         cut = " ".join(word[:MAX_WORD_CHARS] for word in words)
-        tx.add(Passage(shelf, source, place, text if keep_text else "", cut))
+        tx.append(Passage(shelf, source, place, text if keep_text else "", cut))
 
 
 def newest(

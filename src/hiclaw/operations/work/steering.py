@@ -176,7 +176,9 @@ def amend(tx: Tx, actor: Actor, task_id: str, amendment: Amendment) -> Task:
 def _abridged(amendment: Amendment) -> Json:
     """For the log. The task holds the whole text, and its folder the inputs."""
     shown = amendment.given() | ({"inputs": list(amendment.inputs)} if amendment.inputs else {})
-    shown |= {name: text.clipped(shown[name], 4000) for name in shown.keys() & {"spec", "setup"}}
+    shown |= {
+        name: text.clipped(str(shown[name]), 4000) for name in shown.keys() & {"spec", "setup"}
+    }
     if amendment.checks:
         shown["checks"] = [text.clipped(check, 400) for check in amendment.checks]
     return shown
