@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -8,6 +10,11 @@ from tests.support.server import Model, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Each process has imported every test's libraries, which no collection need walk again."""
+    gc.freeze()
 
 
 @pytest.fixture

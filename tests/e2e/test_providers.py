@@ -2,13 +2,18 @@
 
 import itertools
 import json
+import time
 
 import httpx2
 import pytest
 from aiohttp import web
 
 from hiclaw.demo.scripted_model import MODEL, Answer, call
+from hiclaw.operations.authority import credentials
+from hiclaw.settings import Settings
 from tests.support import providers
+from tests.support.books import Books
+from tests.support.in_process import in_process
 from tests.support.server import Server, eventually
 
 SUBMIT = call("submit", summary="Done.")
@@ -278,23 +283,35 @@ def test_a_price_resumes_the_tasks_of_that_model_alone(server, api, provider):
     tasks = [api.new_task(name, budget={"usd": 0.001}) for name in ("dear", "other")]
     _, waiting = (api.wait_task(task, "blocked") for task in tasks)
     server.cli("model", "price", dear.id, "--free")
-    api.wait_task(tasks[0], "done", timeout=10)
+    api.wait_task(tasks[0], "done")
     assert api.task(tasks[1]) == waiting
 
 
-def test_a_key_from_the_environment_stays_with_its_provider(tmp_path, provider):
+async def test_a_key_from_the_environment_stays_with_its_provider(tmp_path, provider):
     first, second = provider(added=False), provider(added=False)
-    with Server(tmp_path) as server:
-        providers.add(server.api, first.name, first, preset="openai")
-    env = {"HICLAW_LLM_API_KEY": first.key}
-    with Server(tmp_path, env=env) as server:
-        providers.add(server.api, second.name, second, preset="openai")
-        server.api.put("/models/default", {"model": second.id})
+    with Books(tmp_path) as books:
+        books.now = time.time()
+        token = books.run(credentials.open_session, books.admin.account)
+
+    async def call_as_admin(started, method, route, body):
+        reply = await started.ask(token, method, route, json=body)
+        assert reply.status < 300, reply.body
+
+    async def add(started, mock):
+        body = {"name": mock.name, "preset": "openai", "baseUrl": mock.url, "apiKey": mock.key}
+        await call_as_admin(started, "POST", "/api/v1/providers", body)
+
+    async with in_process(Settings(data_dir=tmp_path)) as started:
+        await add(started, first)
+    with_key = Settings(data_dir=tmp_path, llm_api_key=first.key)
+    async with in_process(with_key) as started:
+        await add(started, second)
+        await call_as_admin(started, "PUT", "/api/v1/models/default", {"model": second.id})
     seen, sent_key = [], second.sent_key
     second.sent_key = lambda request: seen.append(sent_key(request)) or seen[-1]
-    with Server(tmp_path, env=env) as server:
-        server.api.say("manager", "hello")
-        eventually(lambda: second.requests or first.key in seen)
+    async with in_process(with_key) as started:
+        chat = {"model": second.id, "messages": [{"role": "user", "content": "hi"}]}
+        await call_as_admin(started, "POST", "/v1/chat/completions", chat)
     assert set(seen) == {second.key}
 
 

@@ -1,7 +1,10 @@
 """A real ledger with a virtual clock, for testing operations without a server."""
 
+import tempfile
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 
 from hiclaw.domain import access, keys
 from hiclaw.domain.records import Account, Message, Task
@@ -25,11 +28,23 @@ def reserve_call(tx, *reservation):
     return spend.book(tx, [spend.Reservation(*reservation)])[0]
 
 
+@cache
+def _empty_ledger():
+    """Migrating takes longer than most tests, so each process does it once."""
+    with tempfile.TemporaryDirectory() as folder:
+        engine = open_engine(Settings(data_dir=folder, database_url=""))
+        migrate(engine)
+        engine.dispose()
+        return Path(folder, "ledger.db").read_bytes()
+
+
 class Books:
     def __init__(self, folder, **settings):
         self.settings = Settings(data_dir=folder, **{"timezone": "UTC"} | settings)
         self.now = datetime(2027, 1, 4, 8, 0, tzinfo=UTC).timestamp()
         self.bodies = BodyStore(folder / "files")
+        if not (self.settings.shares_ledger or (folder / "ledger.db").exists()):
+            (folder / "ledger.db").write_bytes(_empty_ledger())
         self.engine = open_engine(self.settings)
         migrate(self.engine)
         self.connection = self.engine.connect()

@@ -24,9 +24,13 @@ Host = Annotated[str | None, typer.Option(help="The address to listen on (defaul
 def up(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
     """Run the server in the foreground."""
     gc.disable()  # until the server has loaded: it would take a third of that time
-    from hiclaw import app
 
-    run(lambda settings: app.serve(settings, _announce), data_dir, port, host)
+    def serve(settings: "Settings") -> Coroutine[Any, Any, None]:
+        from hiclaw import app  # a bad setting is refused without the wait for this
+
+        return app.serve(settings, _announce)
+
+    run(serve, data_dir, port, host)
 
 
 def demo(data_dir: DataDir = None, port: Port = None, host: Host = None) -> None:
