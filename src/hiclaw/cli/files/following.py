@@ -37,7 +37,7 @@ class Watch:
             while not self._watching.wait(0.05) and watcher.is_alive():
                 (self._folder.state_folder / "lock").touch()
             self._start(self._follow_store)
-            self._sync.run(self._next_scopes())
+            self._run(self._next_scopes())
             output.remark(f"Watching {self._folder.root}. Ctrl-C stops.")
             self._keep_up()
         finally:
@@ -49,12 +49,17 @@ class Watch:
             scopes = self._next_scopes()
             self._sync.postponed.difference_update(scopes)
             try:
-                self._sync.run(scopes)
+                self._run(scopes)
             except (Unreachable, Refused) as failure:
                 if isinstance(failure, Refused) and failure.status < 500:
                     raise
                 output.warn(f"{failure} Your edits are sent once it answers.")
                 self._sync.postponed.add(EVERYTHING)
+
+    def _run(self, scopes: set[str]) -> None:
+        """What has vanished has had its grace. The rest may vanish just as it is looked at."""
+        has_waited = all(map(self._has_vanished, scopes))
+        self._sync.run(scopes, 0 if has_waited else GRACE_SECONDS)
 
     def _next_scopes(self) -> set[str]:
         paths = self._take(RETRY_SECONDS if self._sync.postponed else None)

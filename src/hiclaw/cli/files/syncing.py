@@ -1,6 +1,7 @@
 """One round of a two-way sync, over the whole folder or some paths in it."""
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -35,11 +36,17 @@ class Sync:
         self.problems: dict[str, str] = {}  # by path; each is told once
         self.postponed: set[str] = set()  # refused for a reason that passes by itself
 
-    def run(self, scopes: Iterable[str] = ("",)) -> None:
-        """Each scope is a file or a folder; "" is everything."""
+    def run(self, scopes: Iterable[str] = ("",), grace: float = 0) -> None:
+        """Each scope is a file or a folder; "" is everything.
+
+        A file that is missing has `grace` seconds to come back before the store's is deleted.
+        """
         self.folder.require_present()
         self.folder.read_rules()
         files = {file.path: file for scope in scopes for file in self._compare(scope)}
+        if grace and any(file.step == "delete_stored" for file in files.values()):
+            time.sleep(grace)
+            self.folder.require_present()
         self._refuse_wiping(list(files.values()))
         # Deletions go first, so that a folder can take a file's name, and the other way round.
         for file in sorted(files.values(), key=lambda f: (not f.step.startswith("delete"), f.path)):
