@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hiclaw.domain.cron import next_run
@@ -54,6 +54,7 @@ def test_an_interval_keeps_its_pace_through_a_change(change, offset):
     st.sampled_from(["30 1 * * *", "15 2 * * *", "30 0 * * *", "0 * * * *", "45 1,2 * * *"]),
     st.floats(-3600, 5 * 3600),
 )
+@example(("Europe/Berlin", "2027-10-31"), "0 * * * *", -2e-7)
 def test_the_next_run_does_not_depend_on_when_one_asks(change, cron, offset):
     start = midnight(*change).timestamp()
     every = runs(cron, change[0], start - 86400, start + 2 * 86400)

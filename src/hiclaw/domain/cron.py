@@ -36,7 +36,8 @@ def next_run(cron: str, timezone: str, after: float) -> float:
             )
         )
     try:
-        for moment in CronSim(expression, datetime.fromtimestamp(after, zone(timezone))):
+        # Rounded down, or the last instant before a run would count as its second.
+        for moment in CronSim(expression, datetime.fromtimestamp(after // 1, zone(timezone))):
             # In a repeated hour, the next time on the clock face may already have passed.
             if moment.timestamp() > after:
                 return moment.timestamp()
