@@ -22,6 +22,8 @@ class Local:
         self._engine, self._tx = engine, new_tx
         self._readers = ThreadPoolExecutor(READERS, "ledger-read")
         self._writing, self._at_hand = engine.connect(), engine.connect()
+        # Unless SQLAlchemy believes in a transaction, it answers an error with a rollback.
+        self._writing.begin()
 
     def commit(self, batch: list[Write]) -> list[Signal]:
         tx, driver = self._tx(self._writing), _driver(self._writing)

@@ -45,8 +45,10 @@ class Line:
         is_new = self._connection is None
         connection = self._connection = self._connection or self._engine.connect()
         driver = cast(Driver, connection.connection.driver_connection)
-        if is_new and self._setup:
-            driver.execute(self._setup)
+        if is_new:
+            connection.begin()  # sends nothing, but stops SQLAlchemy from rolling back on an error
+            if self._setup:
+                driver.execute(self._setup)
         return connection, driver
 
     def drop(self) -> None:
