@@ -9,6 +9,11 @@ from hiclaw.operations.staff import resource_views, resources
 from tests.operations.test_approvals import ask, decide
 
 SECRETS = {"env": {"TOKEN": "s3cret"}, "channels": {"dingtalk": {"client_secret": "s3cret"}}}
+SEEN = {"package": "https://packages.example/a.zip", "mcpServers": [{"name": "shop"}]}
+ADDRESSES = {
+    "package": SEEN["package"] + "?signature=s3cret",
+    "mcpServers": [{"name": "shop", "url": "https://shop.example/s3cret/mcp"}],
+}
 
 
 @pytest.fixture(autouse=True)
@@ -72,3 +77,19 @@ def test_an_approval_names_each_entry_that_a_new_map_drops(books):
     assert approval.summary.endswith("This clears `env.TOKEN`, `toolRules.bash`.")
     decide(books, approval)
     assert spec_of(books, "sol") == SECRETS | change
+
+
+def test_an_address_is_shown_without_its_secret_and_kept_whole(books):
+    books.create("Worker", "solo", **ADDRESSES)
+    books.create("Team", "ops", leader={"name": "op"}, workers=[{"name": "cy", **ADDRESSES}])
+    manager = books.actor("manager", person="admin")
+    for kind, name, change in (
+        ("Worker", "solo", {"soul": "Be bob."}),
+        ("Team", "ops", {"workers": [{"name": "cy", **SEEN}, {"name": "bob"}]}),
+    ):
+        shown = books.run(look_up.run, manager, LookUp(what=f"{kind.lower()}s", name=name))
+        assert SEEN["package"] in shown and "s3cret" not in shown
+        decide(books, approval := ask(books, resources.update, kind, name, change))
+        assert "s3cret" not in str([approvals.view(approval), books.said("manager")])
+    assert spec_of(books, "solo")["soul"] == "Be bob." and spec_of(books, "bob") is not None
+    assert all(spec_of(books, name).items() >= ADDRESSES.items() for name in ("solo", "cy"))

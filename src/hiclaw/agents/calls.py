@@ -330,4 +330,4 @@ def _await_approval(tx: Tx, actor: Actor, call: Call, need: NeedsApproval) -> Ou
     if approval.state == "used":
         return Outcome(call, "Done.")
     waits = f"{turns.NOT_YET}: the server has asked a person to `/approve {approval.id}`."
-    return Outcome(call, f"{waits} You will be told their answer; do not ask again.", True)
+    return Outcome(call, f"{waits} They see that, and you will be told their answer.", True)

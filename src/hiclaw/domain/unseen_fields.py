@@ -1,7 +1,8 @@
-"""The fields of a spec in which people may have put a secret. No agent is shown them."""
+"""The parts of a spec in which people may have put a secret. No agent is shown them."""
 
 from collections.abc import Callable
 
+from hiclaw.domain import package_uris
 from hiclaw.domain.records import Json
 from hiclaw.domain.specs import inline_members
 
@@ -10,32 +11,46 @@ FIELDS = ("env", "channels")
 
 def without(spec: Json) -> Json:
     """Also without those of a Team's members."""
-    return _each_member({k: v for k, v in spec.items() if k not in FIELDS}, without)
+    return _each_member(_seen(spec), _seen)
 
 
 def kept(before: Json, after: Json) -> Json:
     """An agent cannot repeat what it never saw. Each member keeps its own, by name."""
-    held = _of_members(before)
-    return _each_member(_of(before) | after, lambda member: held.get(member["name"], {}) | member)
+    former = inline_members(before)
+    return _each_member(
+        _restored(before, after), lambda member: _restored(former.get(member["name"], {}), member)
+    )
 
 
 def changes(before: Json, after: Json) -> Json:
     """The fields that differ. A member's unseen ones are there only if they differ too."""
-    held = _of_members(before)
+    former = inline_members(before)
 
     def shown(member: Json) -> Json:
-        former = held.get(member["name"], {}).items()
-        return {k: v for k, v in member.items() if (k, v) not in former}
+        held = _held(former.get(member["name"], {})).items()
+        return {k: v for k, v in member.items() if (k, v) not in held}
 
     return _each_member({k: v for k, v in after.items() if before.get(k) != v}, shown)
 
 
-def _of(spec: Json) -> Json:
-    return {field: spec[field] for field in FIELDS if field in spec}
+def _seen(spec: Json) -> Json:
+    seen = {k: v for k, v in spec.items() if k not in FIELDS}
+    if "package" in spec:
+        seen["package"] = package_uris.shown(spec["package"])
+    if "mcpServers" in spec:
+        seen["mcpServers"] = [{"name": server["name"]} for server in spec["mcpServers"]]
+    return seen
 
 
-def _of_members(team: Json) -> dict[str, Json]:
-    return {name: _of(member) for name, member in inline_members(team).items()}
+def _held(spec: Json) -> Json:
+    """The fields that are not seen whole."""
+    seen = _seen(spec)
+    return {k: v for k, v in spec.items() if seen.get(k) != v}
+
+
+def _restored(before: Json, after: Json) -> Json:
+    seen = _seen(before)
+    return after | {k: v for k, v in _held(before).items() if after.get(k) == seen.get(k)}
 
 
 def _each_member(spec: Json, change: Callable[[Json], Json]) -> Json:

@@ -31,7 +31,7 @@ ClosingWords = Annotated[
     Text, Field(description="With your last call: what to tell the person if all calls succeed")
 ]
 # A native agent's loop says them itself, which saves a model call. Other runtimes go on.
-_SAY_IT = " Your closing words come next."
+_SAY_IT = " Your closing words are not said yet."
 
 
 def as_name(written: str) -> str:

@@ -14,6 +14,7 @@ from hiclaw.domain.words import phrase
 from hiclaw.ledger.transaction import Tx, below
 from hiclaw.operations import directory
 from hiclaw.operations.mcp import mcp_grants
+from hiclaw.operations.spending import budget_rules
 from hiclaw.operations.transcripts import conversations
 
 SESSION_SECONDS = 30 * 86400
@@ -151,6 +152,7 @@ def revoke_gateway_key(tx: Tx, actor: Actor, name: str) -> None:
         raise NotFound(phrase("There is no gateway key for {name}.", name=repr(name)))
     if tx.remove(Account, name=account.name, role="consumer"):
         mcp_grants.forget_account(tx, account.name)
+        budget_rules.forget(tx, f"agent:{account.name}")
     tx.log(actor, "key.revoked", account.name)
 
 

@@ -67,7 +67,7 @@ def roster(tx: Tx, actor: Actor) -> str:
         + f" (only for {', '.join(repo.agents[:10])})" * bool(repo.agents)
         for repo in usable(tx, actor)[:30]
     ]
-    heading = "[server] Repositories. `delegate` with `repo`, and the change comes on a branch:"
+    heading = "[server] Repositories. `delegate` with `repo`: its checks run, and a branch comes:"
     return "\n".join([heading, *lines]) if lines else ""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hiclaw.domain import keys, lifecycle
+from hiclaw.domain import keys, lifecycle, text
 from hiclaw.domain.access import SERVER, Actor
 from hiclaw.domain.errors import Conflict
 from hiclaw.domain.lifecycle import (
@@ -62,7 +62,8 @@ def move(
         finished_at=None if state in OPEN else tx.now,
         **changes,
     )
-    tx.log(actor, f"task.{state}", task.id, task=task.id, reason=reason, detail=detail)
+    logged = text.clipped(detail, 4000)
+    tx.log(actor, f"task.{state}", task.id, task=task.id, reason=reason, detail=logged)
     tx.signal("files", keys.task_folder(task.id))
     if task.project:
         tx.signal("files", keys.project_folder(task.project))
