@@ -1,6 +1,8 @@
 import asyncio
+import threading
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -54,3 +56,20 @@ def test_no_migration_lets_a_row_number_be_used_again(books):
     first, second = (Delivery("manager", "members", 0) for _ in range(2))
     books.run(lambda tx: (tx.add(first), tx.remove(Delivery), tx.add(second)))
     assert second.seq > first.seq
+
+
+async def test_a_statement_that_cannot_be_built_spares_the_rest_of_its_batch(tmp_path):
+    ledger, held = Ledger(Settings(data_dir=tmp_path)), threading.Event()
+    unbuildable = sa.select(sa.bindparam("never_given"))
+    writes = [
+        ledger.write(lambda tx: held.wait()),
+        ledger.write(Tx.add, Setting("before", {})),
+        ledger.write(lambda tx: tx.connection.execute(unbuildable)),
+        ledger.write(Tx.add, Setting("later", {})),
+    ]
+    held.set()
+    results = await asyncio.gather(*writes, return_exceptions=True)
+    stored = {setting.name for setting in await ledger.read(Tx.find, Setting)} - {TERMS}
+    await ledger.close()
+    assert [isinstance(result, Exception) for result in results] == [False, False, True, False]
+    assert stored == {"before", "later"}
