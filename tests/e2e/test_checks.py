@@ -30,6 +30,7 @@ def test_a_missing_file_never_reaches_done(server, api):
     server.hire("forgetful", in_turn(call("write", path="other.txt", content="x"), CLAIM))
     task = api.wait_task(api.new_task("forgetful", deliverables=["report.md"]), "failed")
     assert "Missing deliverables: report.md" in task["checkOutput"]
+    assert f"belong in /root/hiclaw-fs/shared/tasks/{task['id']}/" in task["checkOutput"]
     assert "task.done" not in states(api, task["id"])
 
 

@@ -45,7 +45,8 @@ class Checker:
         if not task.repo and (missing := hand_in.missing_deliverables(task)):
             present = ", ".join(file["path"] for file in keys.presentable(task.files)[:30])
             report = (
-                f"Missing deliverables: {', '.join(missing)}\nHanded in: {present or 'nothing'}"
+                f"Missing deliverables: {', '.join(missing)}\nHanded in: {present or 'nothing'}\n"
+                f"They belong in {keys.SANDBOX_ROOT}/{keys.task_folder(task.id)}"
             )
             await self._ledger.write(hand_in.record_verdict, lease, Verdict(False, report))
             return

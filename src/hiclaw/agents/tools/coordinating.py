@@ -42,7 +42,7 @@ def as_name(written: str) -> str:
 class Work(Arguments):
     to: Annotated[Line, Field(description="A Worker's or Team's name")]
     title: Text
-    spec: Text
+    spec: Annotated[Text, Field(description="The whole request: they cannot see this chat")]
     repo: Line = ""
     checks: list[Text] = []
     deliverables: Annotated[list[Text], Field(description="Paths in the task's folder")] = []
