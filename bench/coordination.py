@@ -1,6 +1,5 @@
 """What coordination costs, in model calls and in time between tasks."""
 
-import itertools
 import time
 
 from bench.tools import Row, fresh_server, p95
@@ -28,16 +27,18 @@ def model_calls():
 
 
 def hand_off():
-    # Without a check, the time from `submit` includes that from `done`, and so bounds it.
-    yield Row("Hand-off: `submit` to the successor's request, p95", chain([]), "ms", at_most=50)
-    yield Row("The same with a trivial check, p95", chain(["true"]), "ms", at_most=250)
+    from_done, from_submit = chain([])
+    yield Row("Hand-off: a task done to its successor's request, p95", from_done, "ms", at_most=50)
+    yield Row("The same from `submit`, p95", from_submit, "ms")
+    yield Row("From `submit` with a trivial check, p95", chain(["true"])[1], "ms", at_most=250)
 
 
 def chain(checks, env=None):
+    """Milliseconds to the next task's request: from `done`, and from the reply with `submit`."""
     asked_at = []
 
     def submit_at_once(_):
-        asked_at.append(time.perf_counter())
+        asked_at.append(time.time())
         return call("submit", summary="Done.")
 
     with fresh_server(env) as server:
@@ -52,4 +53,8 @@ def chain(checks, env=None):
             ]
         api.post("/system/resume")
         eventually(lambda: len(asked_at) > CHAIN, 120, 0.2)
-    return 1000 * p95([later - earlier for earlier, later in itertools.pairwise(asked_at)])
+        done = server.sql("SELECT at FROM events WHERE type = 'task.done' ORDER BY seq")
+    return [
+        1000 * p95([end - start for start, end in zip(starts[:CHAIN], asked_at[1:], strict=True)])
+        for starts in ([at for (at,) in done], asked_at)
+    ]

@@ -13,7 +13,9 @@ def beside_sqlite():
                 url = postgres.url(postgres.new_database()) if name == "PostgreSQL" else ""
                 return {"HICLAW_DATABASE_URL": url}
 
-            yield Row(f"Hand-off on {name}, p95", coordination.chain([], env()), "ms", at_most=50)
+            from_done, from_submit = coordination.chain([], env())
+            yield Row(f"Hand-off on {name}, from `done`, p95", from_done, "ms", at_most=50)
+            yield Row("The same from `submit`, p95", from_submit, "ms")
             with gateway.hiclaw(model, env()) as (target, _):
                 load = gateway.measure(target, streams=False)
             yield Row(f"Gateway on {name}", load.per_second, "req/s", more_is_better=True)

@@ -221,7 +221,7 @@ class Server:
         return (self.data / "admin-password").read_text().strip()
 
     def sql(self, statement):
-        """Change the ledger behind the server's back, in either database."""
+        """Read or change the ledger behind the server's back, in either database."""
         if url := self.env.get("HICLAW_DATABASE_URL"):
             import psycopg
 
@@ -229,8 +229,10 @@ class Server:
         else:
             connection = sqlite3.connect(self.data / "ledger.db")
         with closing(connection):
-            connection.execute(statement)
+            cursor = connection.execute(statement)
+            rows = cursor.fetchall() if cursor.description else []
             connection.commit()
+        return rows
 
     def written_down(self):
         """The bytes of its ledger and its log."""
