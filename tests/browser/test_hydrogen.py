@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from hiclaw.demo.scripted_model import call
 from tests.browser.conftest import CACHE
 from tests.support.matrix import attached_path, picture, serving
-from tests.support.server import Server, free_port
+from tests.support.server import Server, eventually, free_port
 
 pytestmark = pytest.mark.timeout(600)
 SUM = "awk -F, 'NR > 1 {sum += $2} END {print sum}' base/sales.csv > total.txt"
@@ -101,8 +101,12 @@ def work_through(page, server, mode):
     expect(tile(page, "Send me the figures.")).to_be_visible()
 
     attach(page, "picture", "logo.png", "image/png", picture())
+    expect(tile(page, "will look at your files when you write")).to_be_visible()
+    write(page, "That is our logo.")
     expect(tile(page, "I have the logo")).to_be_visible()
     attach(page, "file", "sales.csv", "text/csv", b"region,sales\nnorth,40\nsouth,2\n")
+    eventually(lambda: any(m["body"] == "sales.csv" for m in server.api.messages("manager")))
+    write(page, "Total these.")
     choose(page, "Which regions", "Reply")
     write(page, "All of them.")
     choose(page, "Or react with", "👍")

@@ -60,7 +60,7 @@ def test_a_providers_error_is_shown_without_the_key(server, api, model, matrix):
     matrix.wait_event(matrix.room("Worker: refused"), "answered 400: No such model for key [key]")
     assert len(model.requests_of("refused")) == 1
     api.say("worker-refused", "/status")
-    assert "blocked, waits for provider" in last_words(api, "worker-refused")
+    assert "blocked, provider: " in last_words(api, "worker-refused")
     api.say("worker-refused", "/model rescue")
     assert api.wait_task(task_id, "done")["attempts"] == 1
 

@@ -130,6 +130,8 @@ def line(tx: Tx, task: Task) -> Words:
         if waiting
         else term(task.verified or task.state)
     )
+    if task.state == "blocked":
+        state = phrase("blocked, {why}", why=waiting)
     if task.state == "done":
         state = phrase("done, {verified}", verified=term(task.verified))
     return phrase(
