@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 import httpx2
@@ -19,7 +20,7 @@ from tests.support.server import PROVIDER_KEY, Server, eventually, free_port
 ROOT = Path(__file__).parents[1]
 LITELLM = ROOT / ".bench/litellm/bin/litellm"
 MODEL, CONNECTIONS, REQUEST_BYTES = "gpt-4o-mini", 32, 4096
-WARM_UP_SECONDS, SECONDS = 3, 10
+WARM_UP_SECONDS, SECONDS, ROUNDS = 3, 10, 3
 # Finite, and more than a run can use.
 BUDGET = {"tokens": 10**10, "usd": 10_000}
 # Counts replies that are whole, since a stream can fail after its status was sent.
@@ -53,16 +54,16 @@ class Load:
 
 def throughput():
     kinds = {"not streamed": False, "streamed": True}
+    ours, peer = {}, {}
     with upstream() as direct:
         ceiling = measure(direct, streams=True, seconds=WARM_UP_SECONDS)
-        with hiclaw(direct) as (target, api):
-            ours = {kind: measure(target, streams) for kind, streams in kinds.items()}
+        with hiclaw(direct) as (target, api), litellm(direct) as other:
+            for kind, streams in kinds.items():
+                ours[kind], peer[kind] = _in_turns((target, other), streams)
             metered = api.get("/usage")["sum"]
             assert metered["calls"] >= sum(load.replies for load in ours.values()), metered
         with bare_proxy(direct) as target:
             bare = measure(target, streams=False)
-        with litellm(direct) as target:
-            peer = {kind: measure(target, streams) for kind, streams in kinds.items()}
     for kind in kinds:
         rates = ours[kind].per_second, "req/s", peer[kind].per_second
         yield Row(f"Gateway, {kind}", *rates, times=20, at_least=1000, more_is_better=True)
@@ -72,6 +73,13 @@ def throughput():
     yield Row("uvicorn and aiohttp alone, not streamed", *rates, more_is_better=True)
     yield Row("Their CPU time per call", bare.cpu_milliseconds, "ms")
     yield Row("The same load with no gateway", ceiling.per_second, "req/s", more_is_better=True)
+
+
+def _in_turns(targets, streams):
+    """Each one's median round. A shared machine's speed drifts from minute to minute."""
+    rounds = [[measure(target, streams) for target in targets] for _ in range(ROUNDS)]
+    by_rate = attrgetter("per_second")
+    return [sorted(loads, key=by_rate)[ROUNDS // 2] for loads in zip(*rounds, strict=True)]
 
 
 def measure(target, streams, seconds=SECONDS):
