@@ -1,4 +1,4 @@
-"""Add fair queues"""
+"""Add fair queues and repeats"""
 
 import sqlalchemy as sa
 from alembic import op
