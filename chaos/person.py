@@ -132,7 +132,10 @@ class Person:
             wait_for(lambda: not provider.is_hanging(), STOP_SECONDS)
             yield
             self._note("resuming", task=task)
-        self.api.surely("POST", f"/tasks/{task}/resume")
+        # `/stop` also pauses the task of an earlier hang, if that is still open.
+        for held in self.api.get("/tasks", assignee=HANGING, state="blocked")["tasks"]:
+            if held["reason"] == "paused":
+                self.api.surely("POST", f"/tasks/{held['id']}/resume")
 
     def attend(self):
         """One look at what has halted or ended. Returns whether there was anything to do."""
