@@ -89,8 +89,10 @@ def named(tx: Tx, actor: Actor, name: str) -> Share:
 
 def want(tx: Tx, actor: Actor, task: Task, references: list[str]) -> None:
     """Each is `name` or `name/part`. Reading a folder takes long, so that is done outside."""
+    if not references:
+        return
+    assignee = tx.one(Account, name=task.assignee)
     for reference in dict.fromkeys(references):
-        assignee = tx.one(Account, name=task.assignee)
         name, _, part = reference.partition("/")
         share = named(tx, actor, name)
         if not (audiences.names(share, assignee) or audiences.names(share, actor.account)):

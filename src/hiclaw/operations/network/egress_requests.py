@@ -87,12 +87,9 @@ def _is_about_to_hear(tx: Tx, actor: Actor, host: str) -> bool:
     """A person's denial comes with their name and reason, so its refusal has nothing to add."""
     conversation = actor.conversation or ""
     denials = tx.find(Approval, conversation=conversation, state="denied", action=ACTION)
-    return any(
-        denial.id in unread.text
-        for denial in denials
-        if host in denial.arguments["hosts"]
-        for unread in tx.find(Pending, conversation=conversation)
-    )
+    ids = [denial.id for denial in denials if host in denial.arguments["hosts"]]
+    unread = tx.find(Pending, conversation=conversation) if ids else []
+    return any(denial in pending.text for denial in ids for pending in unread)
 
 
 def offer_indexes(tx: Tx, hosts: list[str]) -> None:

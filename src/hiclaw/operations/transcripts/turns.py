@@ -123,7 +123,7 @@ def record_reply(tx: Tx, lease: Lease, reply: Reply, addressed: bool, doing: lis
     if reply.calls:
         return True
     if conversation.kind == "room":
-        _end_chat_turn(tx, tx.one(Conversation, id=conversation.id), reply, addressed)
+        _end_chat_turn(tx, conversation, reply, addressed)
         return False
     return _after_silence(tx, actor, conversation)
 

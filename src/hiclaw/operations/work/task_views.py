@@ -125,15 +125,14 @@ def _waits_of(
 
 def line(tx: Tx, task: Task) -> Words:
     waiting = waits_for(tx, task)
-    state = (
-        phrase("{state}, waits for {waiting}", state=term(task.state), waiting=waiting)
-        if waiting
-        else term(task.verified or task.state)
-    )
-    if task.state == "blocked":
-        state = phrase("blocked, {why}", why=waiting)
     if task.state == "done":
         state = phrase("done, {verified}", verified=term(task.verified))
+    elif task.state == "blocked":
+        state = phrase("blocked, {why}", why=waiting)
+    elif waiting:
+        state = phrase("{state}, waits for {waiting}", state=term(task.state), waiting=waiting)
+    else:
+        state = term(task.verified or task.state)
     return phrase(
         "- {task} ({assignee}): {state}",
         task=reports.label(task),
